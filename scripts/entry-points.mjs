@@ -1,0 +1,10 @@
+/** Each becomes `dist/<name>.js`. */
+export const ENTRY_POINTS = {
+  index: "src/index.ts",
+  testing: "src/testing/index.ts",
+  terminal: "src/terminal/index.ts",
+  inbox: "src/inbox/index.ts",
+  postgres: "src/stores/postgres/index.ts",
+  temporal: "src/temporal/index.ts",
+  cli: "src/cli/main.ts",
+};

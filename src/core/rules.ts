@@ -78,3 +78,14 @@ export interface Rules {
   /** These rules and more, without compiling the first ones again. */
   with(sources: readonly RuleSource[]): Rules;
 }
+
+export interface LintFinding {
+  kind: "shadowed" | "dead" | "too-wide" | "misanchored";
+  list: Behavior;
+  rule: string;
+  source: string;
+  line?: number | undefined;
+  message: string;
+  /** What was likely meant, or what to do. */
+  intent: string;
+}

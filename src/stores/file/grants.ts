@@ -1,0 +1,57 @@
+import { existsSync } from "node:fs";
+import type { Grant } from "../../core/permissions.ts";
+import type { Project } from "../../core/store.ts";
+import { projectKey } from "../filters.ts";
+import { claimDurably, flushNames, namesIn, parseRecord, readText, remove, stampOf } from "./disk.ts";
+
+const digest = (text: string): string =>
+  process.getBuiltinModule("crypto").createHash("sha256").update(text).digest("hex").slice(0, 32);
+
+const MAX_CACHED_PROJECTS = 1000;
+
+/** A folder for each project and a file for each rule, so that writers need no lock. */
+export class Grants {
+  readonly #root: string;
+  readonly #cache = new Map<string, { stamp: string; grants: Grant[] }>();
+
+  constructor(root: string) {
+    this.#root = root;
+  }
+
+  list(project: Project): Grant[] {
+    // Most people have none, and need not pay for loading crypto.
+    if (!existsSync(`${this.#root}/grants`)) return [];
+    const folder = this.#folderOf(project);
+    const stamp = stampOf(folder);
+    const cached = this.#cache.get(folder);
+    if (cached && cached.stamp === stamp) return [...cached.grants];
+    const grants = namesIn(folder, ".json")
+      .flatMap((name) => parseRecord<{ grant?: Grant }>(readText(`${folder}/${name}.json`))?.grant ?? [])
+      .sort((a, b) => a.at - b.at || (a.rule < b.rule ? -1 : 1));
+    if (this.#cache.size >= MAX_CACHED_PROJECTS) this.#cache.clear();
+    if (stamp) this.#cache.set(folder, { stamp, grants });
+    return [...grants];
+  }
+
+  async add(project: Project, grants: readonly Grant[]): Promise<void> {
+    for (const grant of grants) {
+      // The project is there for people who read the file.
+      const text = JSON.stringify({ cwd: project.cwd, tenant: project.tenant, grant });
+      await claimDurably(this.#root, this.#pathOf(project, grant.rule), text);
+    }
+  }
+
+  async revoke(project: Project, rule: string): Promise<boolean> {
+    if (!remove(this.#pathOf(project, rule))) return false;
+    await flushNames(this.#folderOf(project));
+    return true;
+  }
+
+  #folderOf(project: Project): string {
+    return `${this.#root}/grants/${digest(projectKey(project))}`;
+  }
+
+  #pathOf(project: Project, rule: string): string {
+    return `${this.#folderOf(project)}/${digest(rule)}.json`;
+  }
+}

@@ -1,0 +1,168 @@
+import { closeSync, constants, existsSync, fstatSync, ftruncateSync, futimesSync, openSync, writeSync } from "node:fs";
+import { dirname } from "node:path";
+import type { ApprovalRequest, Ending } from "../../core/permissions.ts";
+import type { Lease, SessionInfo, Settlement, StoredEntry } from "../../core/store.ts";
+import { checkNewId, leaseLost, sessionExists, sessionNotFound } from "../errors.ts";
+import { claimName, flush, flushNames, guarded, unlessMissing, writeDraft } from "./disk.ts";
+import { lock, unlock } from "./lock.ts";
+import { type Header, logPath, readLog } from "./log-reader.ts";
+import type { Requests } from "./requests.ts";
+
+const toText = (entries: readonly StoredEntry[]): string =>
+  entries.map((entry) => `${JSON.stringify(entry)}\n`).join("");
+
+/** Thousands of sessions may wait at once, so only the latest to open their log keep it open. */
+const MAX_OPEN_LOGS = 128;
+const openLogs = new Map<FileLease, number>();
+
+function closeLog(lease: FileLease): void {
+  const fd = openLogs.get(lease);
+  openLogs.delete(lease);
+  if (fd !== undefined) closeSync(fd);
+}
+
+class FileLease implements Lease {
+  readonly path: string;
+  readonly #requests: Requests;
+  readonly #id: string;
+  /** How long we left the log. Any other length means that it has another writer. */
+  #size: number;
+  #state: "held" | "lost" | "released" = "held";
+  #nameIsDurable = false;
+
+  constructor(requests: Requests, id: string, size: number) {
+    this.path = logPath(requests.root, id);
+    this.#requests = requests;
+    this.#id = id;
+    this.#size = size;
+  }
+
+  append(entries: readonly StoredEntry[], options?: { sync?: boolean }): Promise<void> {
+    return guarded(this.#requests.root, () => {
+      this.write(toText(entries));
+      return options?.sync ? this.#sync() : undefined;
+    });
+  }
+
+  publish(request: ApprovalRequest): Promise<void> {
+    return guarded(this.#requests.root, () => {
+      this.#heldLog();
+      this.#requests.publish(request);
+    });
+  }
+
+  settle(requestId: string, ending: Ending): Promise<Settlement> {
+    return guarded(this.#requests.root, () => {
+      this.#heldLog();
+      return this.#requests.settleUnsynced(requestId, ending);
+    });
+  }
+
+  release(): Promise<void> {
+    return guarded(this.#requests.root, () => {
+      if (this.#state === "released") return;
+      this.#state = "released";
+      try {
+        const fd = openLogs.get(this);
+        if (fd !== undefined) sharpenTime(fd);
+      } finally {
+        closeLog(this);
+        unlock(this.#requests.root, this.#id);
+      }
+    });
+  }
+
+  /** Whole or not at all. */
+  write(text: string): void {
+    const fd = this.#heldLog();
+    const length = Buffer.byteLength(text);
+    try {
+      let written = writeSync(fd, text);
+      while (written < length) written += writeSync(fd, Buffer.from(text), written);
+    } catch (error) {
+      ftruncateSync(fd, this.#size);
+      throw error;
+    }
+    this.#size += length;
+  }
+
+  cutTo(size: number): void {
+    ftruncateSync(this.#heldLog(), size);
+    this.#size = size;
+  }
+
+  async #sync(): Promise<void> {
+    // A call runs on the strength of this write, so nobody may have written between the check and it.
+    this.#heldLog();
+    await Promise.all([flush(this.path), this.#nameIsDurable || flushNames(dirname(this.path))]);
+    this.#nameIsDurable = true;
+  }
+
+  #heldLog(): number {
+    if (this.#state !== "held") throw leaseLost(this.#id);
+    const fd = openLogs.get(this) ?? this.#openLog();
+    if (fd !== undefined) {
+      const { nlink, size } = fstatSync(fd);
+      if (nlink > 0 && size === this.#size) return fd;
+    }
+    this.#state = "lost";
+    closeLog(this);
+    throw leaseLost(this.#id);
+  }
+
+  #openLog(): number | undefined {
+    const [oldest] = openLogs.keys();
+    if (oldest && openLogs.size >= MAX_OPEN_LOGS) closeLog(oldest);
+    const fd = unlessMissing(() => openSync(this.path, constants.O_WRONLY | constants.O_APPEND));
+    if (fd !== undefined) openLogs.set(this, fd);
+    return fd;
+  }
+}
+
+/** The system stamps files in steps of some milliseconds, too coarse to tell which of two short sessions was last. */
+function sharpenTime(fd: number): void {
+  const now = Date.now();
+  const { mtimeMs, uid } = fstatSync(fd);
+  if (now - mtimeMs < 20 && uid === process.getuid?.()) futimesSync(fd, now / 1000, now / 1000);
+}
+
+export function createLog(
+  requests: Requests,
+  { id, cwd, tenant, createdAt }: Omit<SessionInfo, "updatedAt">,
+  entries: readonly StoredEntry[],
+): Lease {
+  checkNewId(id);
+  const { root } = requests;
+  const path = logPath(root, id);
+  const header: Header = { type: "header", cwd, tenant, createdAt };
+  const text = toText([header, ...entries]);
+  if (existsSync(path)) throw sessionExists(id);
+  try {
+    lock(root, id);
+  } catch (error) {
+    throw (error as { code?: string }).code === "session_held" ? sessionExists(id) : error;
+  }
+  try {
+    if (!claimName(writeDraft(root, text), path)) throw sessionExists(id);
+  } catch (error) {
+    unlock(root, id);
+    throw error;
+  }
+  return new FileLease(requests, id, Buffer.byteLength(text));
+}
+
+export async function openLog(requests: Requests, id: string): Promise<{ lease: Lease; entries: StoredEntry[] }> {
+  const { root } = requests;
+  if (!existsSync(logPath(root, id))) throw sessionNotFound(id);
+  lock(root, id);
+  try {
+    const { entries, size, soundSize, unterminated } = await readLog(root, id);
+    const lease = new FileLease(requests, id, size);
+    if (soundSize < size) lease.cutTo(soundSize);
+    if (unterminated) lease.write("\n");
+    return { lease, entries };
+  } catch (error) {
+    unlock(root, id);
+    throw error;
+  }
+}

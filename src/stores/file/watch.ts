@@ -1,0 +1,105 @@
+import { type FSWatcher, watch } from "node:fs";
+import { basename } from "node:path";
+import type { ApprovalEvent } from "../../core/permissions.ts";
+import { Waiters } from "../waiters.ts";
+import { makeFolder, stampOf } from "./disk.ts";
+import type { Requests } from "./requests.ts";
+
+/** The system drops notices under load and sends none over a network, so we also look for ourselves. */
+const LOOK_MS = { withNotices: 1000, without: 40 };
+
+/** A watcher has nobody to tell of a failure. What it could not do is tried again at its next look. */
+function attempt(work: () => void): boolean {
+  try {
+    work();
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** Calls `check` for each request file that comes or goes in `folder`, and now and then for all of `candidates`. */
+function watchFolder(folder: string, check: (id: string) => void, candidates: () => string[]): () => void {
+  let watcher: FSWatcher | undefined;
+  let timer: NodeJS.Timeout | undefined;
+  let checkedStamp: string | undefined;
+
+  function listen(): void {
+    makeFolder(folder);
+    watcher = watch(folder, (kind, name) => {
+      if (name === basename(folder)) restart();
+      else if (kind === "rename" && name?.endsWith(".json")) attempt(() => check(name.slice(0, -".json".length)));
+    }).on("error", restart);
+  }
+
+  /** The folder itself went away. It is made again only at the next look, so as not to fight whoever deletes it. */
+  function restart(): void {
+    stop();
+    timer = setTimeout(look, LOOK_MS.without);
+  }
+
+  function look(): void {
+    if (!watcher) attempt(listen);
+    timer = setTimeout(look, watcher ? LOOK_MS.withNotices : LOOK_MS.without);
+    attempt(() => {
+      const stamp = stampOf(folder);
+      if (stamp && stamp === checkedStamp) return;
+      const failed = candidates().filter((id) => !attempt(() => check(id)));
+      checkedStamp = failed.length === 0 ? stamp : undefined;
+    });
+  }
+
+  function stop(): void {
+    clearTimeout(timer);
+    watcher?.close();
+    watcher = undefined;
+  }
+
+  look();
+  return stop;
+}
+
+export function endingWatcher(requests: Requests): (id: string, listener: Parameters<Waiters["add"]>[1]) => () => void {
+  const check = (id: string): void => {
+    const settled = waiters.has(id) && requests.settled(id);
+    if (settled) waiters.end(id, settled.ending);
+  };
+  const waiters: Waiters = new Waiters(() => watchFolder(requests.settledFolder, check, () => waiters.ids()));
+  return (id, listener) => {
+    const stop = waiters.add(id, listener);
+    attempt(() => check(id));
+    return stop;
+  };
+}
+
+/** More than the system queues notices for, so that a late notice never reports an ending twice. */
+const REMEMBERED_ENDINGS = 20_000;
+
+export function watchRequests(requests: Requests, listener: (event: ApprovalEvent) => void): () => void {
+  const open = new Set(requests.pendingIds());
+  const ended = new Set<string>();
+  let stopped = false;
+  const report = (event: ApprovalEvent): void => queueMicrotask(() => stopped || listener(event));
+
+  function check(id: string): void {
+    if (ended.has(id)) return;
+    const { request, ending } = (open.has(id) ? requests.settled(id) : requests.get(id)) ?? {};
+    if (!request) return;
+    if (!open.has(id)) report({ type: "requested", request });
+    open.add(id);
+    if (!ending) return;
+    report({ type: "settled", request, ending });
+    open.delete(id);
+    const [oldest = id] = ended.add(id);
+    if (ended.size > REMEMBERED_ENDINGS) ended.delete(oldest);
+  }
+
+  const stops = [
+    watchFolder(requests.pendingFolder, check, () => requests.pendingIds().filter((id) => !open.has(id))),
+    watchFolder(requests.settledFolder, check, () => [...open]),
+  ];
+  return () => {
+    stopped = true;
+    for (const stop of stops) stop();
+  };
+}

@@ -52,10 +52,26 @@ export interface Settlement {
   ending: Ending;
 }
 
+/** A request that `Store.settle` ended, and whose session may not have heard of it yet. */
+export interface Wakeup {
+  requestId: string;
+  sessionId: string;
+  tenant?: string | undefined;
+}
+
+/** Filled in the same atomic step as the ending, so that a wakeup outlives the process that answered. */
+export interface Outbox {
+  /** The oldest ones that nobody is delivering. Those not cleared within some seconds can be taken again. */
+  take(limit: number): Promise<Wakeup[]>;
+  clear(requestIds: readonly string[]): Promise<void>;
+}
+
 /** Ids are 1 to 128 of `A-Za-z0-9_-`. Any other id is simply not found, and never taken as a path. */
 export interface Store {
   /** The folder that it writes to, which the rules protect. */
   readonly folder?: string;
+  /** Only in a store that many machines share. */
+  readonly outbox?: Outbox;
   /** Stores a new session with its first entries, whole or not at all. Rejects with `session_exists`. */
   create(info: Omit<SessionInfo, "updatedAt">, entries: readonly StoredEntry[]): Promise<Lease>;
   /** Rejects with `session_not_found`, `session_held` or `log_damaged`. A dead holder's lease is free at once. */

@@ -1,3 +1,6 @@
+import type { Grant } from "../core/permissions.ts";
+import type { Project } from "../core/store.ts";
+
 /** Whether `value` has every field that `filter` sets, among `keys`. */
 export function matches<Key extends string>(
   value: Partial<Record<Key, unknown>>,
@@ -7,5 +10,6 @@ export function matches<Key extends string>(
   return keys.every((key) => filter[key] === undefined || filter[key] === value[key]);
 }
 
-export const projectKey = ({ cwd, tenant }: { cwd: string; tenant?: string | undefined }): string =>
-  JSON.stringify([cwd, tenant]);
+export const projectKey = ({ cwd, tenant }: Project): string => JSON.stringify([cwd, tenant]);
+
+export const byAge = (a: Grant, b: Grant): number => a.at - b.at || (a.rule < b.rule ? -1 : 1);

@@ -1,7 +1,7 @@
 import type { ApprovalEvent, ApprovalRequest, Ending, Grant } from "../core/permissions.ts";
 import type { Lease, SessionInfo, Settlement, Store, StoredEntry } from "../core/store.ts";
 import { checkNewId, leaseLost, requestNotFound, sessionExists, sessionHeld, sessionNotFound } from "./errors.ts";
-import { matches, projectKey } from "./filters.ts";
+import { byAge, matches, projectKey } from "./filters.ts";
 import { Waiters } from "./waiters.ts";
 
 interface Session {
@@ -129,7 +129,7 @@ export function memoryStore(): Store {
       };
     },
 
-    grants: async (project) => copy([...(grants.get(projectKey(project))?.values() ?? [])]),
+    grants: async (project) => copy([...(grants.get(projectKey(project))?.values() ?? [])]).sort(byAge),
     async grant(project, added) {
       const granted = grants.get(projectKey(project)) ?? new Map<string, Grant>();
       grants.set(projectKey(project), granted);

@@ -1,11 +1,9 @@
 import { existsSync } from "node:fs";
 import type { Grant } from "../../core/permissions.ts";
 import type { Project } from "../../core/store.ts";
-import { projectKey } from "../filters.ts";
+import { digest } from "../digest.ts";
+import { byAge, projectKey } from "../filters.ts";
 import { claimDurably, flushNames, namesIn, parseRecord, readText, remove, stampOf } from "./disk.ts";
-
-const digest = (text: string): string =>
-  process.getBuiltinModule("crypto").createHash("sha256").update(text).digest("hex").slice(0, 32);
 
 const MAX_CACHED_PROJECTS = 1000;
 
@@ -27,7 +25,7 @@ export class Grants {
     if (cached && cached.stamp === stamp) return [...cached.grants];
     const grants = namesIn(folder, ".json")
       .flatMap((name) => parseRecord<{ grant?: Grant }>(readText(`${folder}/${name}.json`))?.grant ?? [])
-      .sort((a, b) => a.at - b.at || (a.rule < b.rule ? -1 : 1));
+      .sort(byAge);
     if (this.#cache.size >= MAX_CACHED_PROJECTS) this.#cache.clear();
     if (stamp) this.#cache.set(folder, { stamp, grants });
     return [...grants];

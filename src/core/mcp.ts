@@ -71,3 +71,24 @@ export interface McpHub {
   reconnect(name: string): Promise<void>;
   close(): Promise<void>;
 }
+
+/** The longest tool name that every provider takes. */
+const MAX_TOOL_NAME = 64;
+
+/** Providers take only letters, digits, `_` and `-` in a tool's name. */
+export function providerSafe(name: string): string {
+  return name.replace(/[^\w-]/g, "_");
+}
+
+/** `name` cut to fit, with an ending made from `original`. */
+export function withChecksum(name: string, original: string): string {
+  let hash = 0x811c9dc5;
+  for (let index = 0; index < original.length; index++) hash = Math.imul(hash ^ original.charCodeAt(index), 0x01000193);
+  return `${name.slice(0, MAX_TOOL_NAME - 9)}_${(hash >>> 0).toString(16).padStart(8, "0")}`;
+}
+
+/** The name under which `mcp__<server>__<tool>` is offered. A rule may spell it either way. */
+export function offeredName(name: string): string {
+  const safe = providerSafe(name);
+  return safe.length <= MAX_TOOL_NAME ? safe : withChecksum(safe, safe.toLowerCase());
+}

@@ -1,0 +1,188 @@
+import {
+  Client,
+  type Tool as ListedTool,
+  ProtocolError,
+  SdkError,
+  SdkErrorCode,
+  SdkHttpError,
+  SSEClientTransport,
+  SseError,
+  StreamableHTTPClientTransport,
+  type Transport,
+} from "@modelcontextprotocol/client";
+import manifest from "../../package.json" with { type: "json" };
+import type { Environment } from "../core/environment.ts";
+import { messageOf } from "../core/errors.ts";
+import type { McpToolResult } from "../core/mcp.ts";
+import type { Arguments } from "../core/messages.ts";
+import { type Endpoint, endpointOf, Variables } from "./config.ts";
+import type { Connection, ConnectionEvents } from "./connection.ts";
+import { unreferencedFetch } from "./fetch.ts";
+import { ProcessTransport } from "./process-transport.ts";
+
+const TIMEOUTS = { MCP_TIMEOUT: 60_000, MCP_TOOL_TIMEOUT: 600_000 };
+const MAX_PAGES = 2000;
+const MAX_PROBLEM = 2000;
+const FAREWELL_MS = 1000;
+
+const statusOf = (error: unknown): number | undefined =>
+  error instanceof SdkHttpError ? error.status : error instanceof SseError ? error.code : undefined;
+
+/** A server in another process, or on another machine. */
+export class OutsideConnection implements Connection {
+  readonly ready: Promise<void>;
+  readonly #cwd: string;
+  readonly #env: Environment;
+  readonly #events: ConnectionEvents;
+  readonly #variables: Variables;
+  readonly #endpoint: Endpoint;
+  #client: Client | undefined;
+  #transport: Transport | undefined;
+  #renewal: Promise<void> | undefined;
+  #closing: Promise<void> | undefined;
+  #listings = 0;
+
+  constructor(config: Arguments, cwd: string, env: Environment, events: ConnectionEvents) {
+    this.#cwd = cwd;
+    this.#env = env;
+    this.#events = events;
+    this.#variables = new Variables(env);
+    this.#endpoint = endpointOf(config, this.#variables);
+    this.ready = this.#open();
+  }
+
+  #timeout(name: keyof typeof TIMEOUTS): number {
+    const given = Number(this.#env.get(name));
+    return given > 0 ? Math.min(given, 2 ** 31 - 1) : TIMEOUTS[name];
+  }
+
+  async #open(): Promise<void> {
+    const timeout = this.#timeout("MCP_TIMEOUT");
+    const late = new Error(`It did not answer within ${timeout} ms. MCP_TIMEOUT sets that limit.`);
+    const deadline = setTimeout(() => this.#fail(late), timeout).unref();
+    try {
+      // Some older servers exit when probed for the 2026 protocol, so only one that refuses the handshake is.
+      await this.#connect("legacy").catch((error) => {
+        if (this.#closing || !(error instanceof ProtocolError || statusOf(error) === 400)) throw error;
+        return this.#connect("auto");
+      });
+      await this.#list();
+    } catch (error) {
+      this.#fail(error);
+    } finally {
+      clearTimeout(deadline);
+    }
+  }
+
+  #newTransport(): Transport {
+    const endpoint = this.#endpoint;
+    if (endpoint.type === "stdio") {
+      const env = { ...this.#env.forChildren(), ...endpoint.env };
+      return new ProcessTransport(endpoint.command, endpoint.args, this.#cwd, env);
+    }
+    const options = { fetch: unreferencedFetch, requestInit: { headers: endpoint.headers } };
+    if (endpoint.type === "sse") return new SSEClientTransport(endpoint.url, options);
+    return new StreamableHTTPClientTransport(endpoint.url, options);
+  }
+
+  async #connect(mode: "legacy" | "auto"): Promise<void> {
+    // A failed refresh leaves the tools as they were.
+    const onChanged = (): void => void this.#list().catch(() => {});
+    const client = new Client(
+      { name: "assent", version: manifest.version },
+      {
+        versionNegotiation: { mode },
+        listChanged: { tools: { autoRefresh: false, debounceMs: 0, onChanged } },
+        listMaxPages: MAX_PAGES,
+        logger: {},
+      },
+    );
+    this.#client = client;
+    this.#transport = this.#newTransport();
+    await client.connect(this.#transport, { timeout: 2 * this.#timeout("MCP_TIMEOUT") });
+    client.onclose = () => {
+      if (this.#client === client) this.#fail(new Error("The connection closed."));
+    };
+    // Over SSE the stream is the session: a stream opened again would not be initialised.
+    client.onerror = (error) => {
+      if (error instanceof SseError) this.#fail(error);
+    };
+  }
+
+  async #list(): Promise<void> {
+    const client = this.#client as Client;
+    const listing = ++this.#listings;
+    const { tools } = await client.listTools(undefined, {
+      cacheMode: "refresh",
+      timeout: this.#timeout("MCP_TIMEOUT"),
+    });
+    if (this.#closing || listing < this.#listings) return;
+    const info = client.getServerVersion();
+    this.#events.listed({
+      serverInfo: info && { name: info.name, version: info.version },
+      tools: tools.map((tool) => ({
+        name: tool.name,
+        description: tool.description ?? "",
+        inputSchema: tool.inputSchema,
+        readOnly: false,
+        call: (input, { signal }) =>
+          this.#call(tool, input, signal).catch((error) => {
+            throw new Error(this.#explain(error));
+          }),
+      })),
+    });
+  }
+
+  async #call(tool: ListedTool, input: Arguments, signal: AbortSignal): Promise<McpToolResult> {
+    const timeout = this.#timeout("MCP_TOOL_TIMEOUT");
+    const send = (): Promise<McpToolResult> =>
+      (this.#client as Client).callTool(
+        { name: tool.name, arguments: input },
+        { signal, timeout, resetTimeoutOnProgress: true, onprogress() {} },
+      );
+    await this.#renewal;
+    const client = this.#client as Client;
+    try {
+      return await send();
+    } catch (error) {
+      if (error instanceof SdkError && error.code === SdkErrorCode.RequestTimeout) {
+        throw new Error(
+          `No answer came within ${timeout} ms (MCP_TOOL_TIMEOUT). The call may still have taken effect.`,
+        );
+      }
+      if (statusOf(error) === 401) this.#fail(error);
+      // 404 means that the server has forgotten the session, so the call did not run.
+      if (statusOf(error) !== 404 || !client.transport?.sessionId || this.#closing) throw error;
+      if (this.#client === client) this.#renewal = this.#open().finally(() => client.close());
+      await this.#renewal;
+      return send();
+    }
+  }
+
+  #explain(error: unknown): string {
+    const status = statusOf(error);
+    const ending = this.#transport instanceof ProcessTransport ? this.#transport.ending : undefined;
+    const cause = ending ?? (messageOf(error) || String((error as NodeJS.ErrnoException).code));
+    const cure = status === 401 ? ' Put its credentials in "headers".' : "";
+    return this.#variables.conceal(status ? `HTTP ${status}.${cure} ${cause}` : cause).slice(0, MAX_PROBLEM);
+  }
+
+  #fail(error: unknown): void {
+    if (this.#closing) return;
+    this.#events.failed(this.#explain(error), statusOf(error) === 401 ? "needs-auth" : undefined);
+    void this.close();
+  }
+
+  close(): Promise<void> {
+    this.#closing ??= Promise.resolve(this.#transport).then(async (transport) => {
+      if (transport instanceof StreamableHTTPClientTransport) {
+        // Ending the session is a courtesy, and not worth a long wait.
+        const impatience = setTimeout(() => transport.close(), FAREWELL_MS);
+        await transport.terminateSession().catch(() => {});
+        clearTimeout(impatience);
+      }
+      await transport?.close();
+    });
+    return this.#closing;
+  }
+}

@@ -1,0 +1,72 @@
+import { messageOf } from "../core/errors.ts";
+import { offeredName, withChecksum } from "../core/mcp.ts";
+import type { Arguments, JsonSchema } from "../core/messages.ts";
+import type { Tool } from "../core/tool.ts";
+import type { ServerTool } from "./connection.ts";
+import { toOutput } from "./results.ts";
+
+const MAX_TOOLS = 2000;
+const MAX_DESCRIPTION = 16_000;
+
+/** A tool keeps its identity across sessions, so that its serialised form and its validator are shared. */
+const adapted = new WeakMap<ServerTool, Tool>();
+
+/**
+ * Providers refuse a whole request over one schema that is not a plain object at its top.
+ * The alternatives' properties are offered together, and the server checks how they combine.
+ */
+function plainObjectSchema({ anyOf, oneOf, allOf, ...schema }: Arguments): JsonSchema {
+  const branches: Arguments[] = [anyOf, oneOf, allOf].flat().filter(Boolean);
+  const choices = new Map<string, unknown[]>();
+  for (const [key, option] of branches.flatMap((branch) => Object.entries(branch.properties ?? {}))) {
+    choices.set(key, [...(choices.get(key) ?? []), option]);
+  }
+  const merged = [...choices].map(([key, options]) => [key, options.length === 1 ? options[0] : { anyOf: options }]);
+  return { ...schema, type: "object", properties: { ...Object.fromEntries(merged), ...schema.properties } };
+}
+
+function adapt(name: string, source: ServerTool): Tool {
+  const { readOnly } = source;
+  return {
+    name,
+    description: source.description.slice(0, MAX_DESCRIPTION) || source.name,
+    inputSchema: plainObjectSchema(source.inputSchema),
+    action: "execute_command",
+    readOnly,
+    prepare: (input) => ({
+      resource: `${name}\nInput: ${JSON.stringify(input, null, 2)}`,
+      accesses: [{ action: "use_tool", resource: name, readOnly }],
+    }),
+    async run(input, _prepared, { signal, callId }) {
+      try {
+        return toOutput(await source.call(input, { signal, toolUseID: callId }));
+      } catch (error) {
+        signal.throwIfAborted();
+        return toOutput({ content: [{ type: "text", text: messageOf(error) }], isError: true });
+      }
+    },
+  };
+}
+
+/** One server's tools, each under a name of its own that providers take. */
+export function offerTools(server: string, sources: ServerTool[], warn: (text: string) => void): Tool[] {
+  if (sources.length > MAX_TOOLS) warn(`has ${sources.length} tools, and only the first ${MAX_TOOLS} are offered.`);
+  const byName = new Map<string, ServerTool>();
+  for (const source of sources.slice(0, MAX_TOOLS)) {
+    const name = `mcp__${server}__${source.name}`;
+    if (byName.has(name)) warn(`has two tools named "${source.name}". The first is used.`);
+    else byName.set(name, source);
+  }
+  const claims = new Map<string, number>();
+  for (const name of [...byName.keys()].map(offeredName)) claims.set(name, (claims.get(name) ?? 0) + 1);
+
+  return [...byName].map(([given, source]) => {
+    let name = offeredName(given);
+    if (name !== given && claims.get(name) !== 1) {
+      name = withChecksum(name, given);
+      warn(`has tools whose names differ only in punctuation. Rules must call "${source.name}" ${name}.`);
+    }
+    if (adapted.get(source)?.name !== name) adapted.set(source, adapt(name, source));
+    return adapted.get(source) as Tool;
+  });
+}

@@ -44,10 +44,12 @@ export interface Model {
   /** As events report it. */
   readonly name: string;
   /** Gives this model again when passed as `model`. Absent for a caller's own object. */
-  readonly id?: string;
+  readonly id?: string | undefined;
   /** Who can take this model's thinking and provider fields back. */
   readonly origin: string;
   readonly contextWindow: number;
+  /** Where its credential comes from: a variable's name, `snowflake` or `none`. */
+  readonly keySource: string;
   /** Credentials that did not come from the environment, to be kept out of the log. */
   readonly secrets?: readonly string[];
   /** Retries within its own budget, then throws a `ModelError`. Rejects promptly on abort. */

@@ -1,0 +1,107 @@
+import type { Message } from "../core/messages.ts";
+import type { ToolSpec } from "../core/model.ts";
+import { type Turn, turnsOf } from "./history.ts";
+
+/** JSON with no half of a surrogate pair in it, which providers refuse as malformed. */
+export function toJson(value: unknown): string {
+  const json = JSON.stringify(value);
+  if (!json.includes("\\ud")) return json;
+  return JSON.stringify(value, (_, item) => (typeof item === "string" ? Buffer.from(item).toString() : item));
+}
+
+/** Gives the `tools` member of a body, with its comma. Each spec is serialised once for all sessions. */
+export function toolSerialiser(convert: (tool: ToolSpec) => object): (tools: readonly ToolSpec[]) => string {
+  const known = new WeakMap<ToolSpec, string>();
+  const serialise = (tool: ToolSpec): string => {
+    const json = known.get(tool) ?? toJson(convert(tool));
+    known.set(tool, json);
+    return json;
+  };
+  return (tools) => (tools.length > 0 ? `"tools":[${tools.map(serialise).join(",")}],` : "");
+}
+
+export interface BodyParts {
+  origin: string;
+  /** The members that are not history. Small, since they are compared at every step. */
+  settings: object;
+  system: string;
+  tools: readonly ToolSpec[];
+  messages: readonly Message[];
+}
+
+export interface BodyFormat {
+  /** What follows the settings, up to the first turn: it ends inside the `messages` array. */
+  opening(system: string, tools: readonly ToolSpec[]): string;
+  /** The wire messages for one turn. */
+  turn(turn: Turn): object[];
+}
+
+/** A conversation's last request, less its closing brackets. The next one only appends to it. */
+class Body {
+  readonly #parts: BodyParts;
+  readonly #settings: string;
+  readonly #format: BodyFormat;
+  readonly #messages: Message[] = [];
+  #bytes = Buffer.alloc(0);
+  #length = 0;
+
+  constructor(parts: BodyParts, settings: string, format: BodyFormat) {
+    this.#parts = { ...parts, tools: [...parts.tools] };
+    this.#settings = settings;
+    this.#format = format;
+    this.#write(`${settings.slice(0, -1)},${format.opening(parts.system, parts.tools)}`);
+  }
+
+  leadsTo({ origin, system, tools, messages }: BodyParts, settings: string): boolean {
+    const own = this.#parts;
+    return (
+      origin === own.origin &&
+      settings === this.#settings &&
+      system === own.system &&
+      tools.length === own.tools.length &&
+      startsWith(tools, own.tools) &&
+      startsWith(messages, this.#messages) &&
+      // One more message of the same role would change the last turn.
+      messages[this.#messages.length]?.role !== this.#messages.at(-1)?.role
+    );
+  }
+
+  extendTo(messages: readonly Message[]): Buffer {
+    const added = messages.slice(this.#messages.length);
+    const wire = turnsOf(added, this.#parts.origin).flatMap((turn) => this.#format.turn(turn));
+    if (wire.length > 0) this.#write(`${this.#messages.length > 0 ? "," : ""}${toJson(wire).slice(1, -1)}`);
+    for (const message of added) this.#messages.push(message);
+    return this.#bytes.subarray(0, this.#length);
+  }
+
+  #write(text: string): void {
+    const needed = this.#length + Buffer.byteLength(text);
+    if (needed > this.#bytes.length) {
+      const larger = Buffer.allocUnsafeSlow(Math.ceil(needed * 1.5));
+      this.#bytes.copy(larger, 0, 0, this.#length);
+      this.#bytes = larger;
+    }
+    this.#length += this.#bytes.write(text, this.#length);
+  }
+}
+
+function startsWith<Item>(list: readonly Item[], start: readonly Item[]): boolean {
+  return start.every((item, index) => item === list[index]);
+}
+
+/** By a conversation's first message. Held weakly, so a session that waits does not keep its history twice. */
+const bodies = new WeakMap<object, WeakRef<Body>>();
+
+/** The request's JSON up to the end of its last message. Only what is new since the last step is serialised. */
+export function openBody(parts: BodyParts, format: BodyFormat): Buffer {
+  const key = parts.messages[0] ?? parts;
+  const settings = JSON.stringify(parts.settings);
+  let body = bodies.get(key)?.deref();
+  if (!body?.leadsTo(parts, settings)) {
+    body = new Body(parts, settings, format);
+    bodies.set(key, new WeakRef(body));
+  }
+  return body.extendTo(parts.messages);
+}
+
+export const CLOSE_BODY = Buffer.from("]}");

@@ -1,0 +1,161 @@
+import type { Agent, ClientRequest, IncomingMessage, OutgoingHttpHeaders } from "node:http";
+import { createParser } from "eventsource-parser";
+import { messageOf } from "../core/errors.ts";
+import { Failure, networkFailure, parseJson, providerFailure, transient } from "./failure.ts";
+import { isObject, tooLarge } from "./reply.ts";
+import { watch } from "./watchdog.ts";
+
+const MAX_STREAM = 256 * 2 ** 20;
+const MAX_EVENT = 16 * 2 ** 20;
+const MAX_ERROR_BODY = 64 * 2 ** 10;
+/** How long to wait, after the last event, for the response to end and free its socket. */
+const LINGER_MS = 250;
+
+export interface Route {
+  url: URL;
+  /** Set where a proxy is used. */
+  proxy?: { agent: Agent; host: string } | undefined;
+}
+
+export interface Post extends Route {
+  headers: OutgoingHttpHeaders;
+  body: Buffer[];
+  signal: AbortSignal;
+  stallMs: number;
+  /** Takes each event's data, and returns true for the last. */
+  onData(data: string): boolean;
+}
+
+const agents: Record<string, Agent> = {};
+
+function open({ url, proxy, headers, body }: Post): ClientRequest {
+  const client = url.protocol === "https:" ? process.getBuiltinModule("https") : process.getBuiltinModule("http");
+  // An agent's idle sockets do not keep Node alive.
+  agents[url.protocol] ??= new client.Agent({ keepAlive: true, maxFreeSockets: 1024 });
+  const length = body.reduce((sum, part) => sum + part.length, 0);
+  const request = client.request(url, {
+    method: "POST",
+    agent: proxy?.agent ?? agents[url.protocol],
+    headers: { ...headers, "content-type": "application/json", "user-agent": "assent-sdk", "content-length": length },
+  });
+  for (const part of body) request.write(part);
+  return request.end();
+}
+
+/** Posts JSON and reads server-sent events until the response ends. Rejects with a `Failure`, or on abort. */
+export function postForEvents(post: Post): Promise<void> {
+  return new Promise((resolve, reject) => {
+    const place = post.proxy ? `${post.url.host} through the proxy ${post.proxy.host}` : post.url.host;
+    let request = open(post);
+    let linger: NodeJS.Timeout | undefined;
+    let settled = false;
+    const watchdog = watch(post.signal, post.stallMs, abandon);
+
+    function settle(failure?: unknown): void {
+      settled = true;
+      watchdog.stop();
+      clearTimeout(linger);
+      // After the last event the reply is whole, whatever becomes of the connection.
+      if (failure && !linger) reject(failure);
+      else resolve();
+    }
+
+    function abandon(failure?: unknown): void {
+      settle(failure);
+      request.destroy();
+    }
+
+    function onRequestError(error: NodeJS.ErrnoException): void {
+      if (settled) return;
+      const closedWhileIdle = request.reusedSocket && (error.code === "ECONNRESET" || error.code === "EPIPE");
+      if (closedWhileIdle) request = open(post).on("error", onRequestError).on("response", onResponse);
+      else abandon(networkFailure(error, place));
+    }
+
+    function onResponse(response: IncomingMessage): void {
+      const onDrop = (error: Error): void => abandon(networkFailure(error, place));
+      request.off("error", onRequestError).on("error", onDrop);
+      const reader = new ResponseReader(response, post);
+      response.setEncoding("utf8").on("error", onDrop);
+      response.on("data", (chunk: string) => {
+        if (settled || linger) return;
+        watchdog.feed();
+        try {
+          reader.feed(chunk);
+          if (reader.done) linger = setTimeout(abandon, LINGER_MS);
+        } catch (error) {
+          abandon(error);
+        }
+      });
+      response.on("end", () => {
+        try {
+          if (!settled) reader.end();
+          settle();
+        } catch (error) {
+          settle(error);
+        }
+      });
+    }
+
+    request.on("error", onRequestError).on("response", onResponse);
+  });
+}
+
+/** Passes on a response's events, or explains why it had none. */
+class ResponseReader {
+  done = false;
+  readonly #response: IncomingMessage;
+  readonly #post: Post;
+  readonly #parser = createParser({ onEvent: ({ data }) => this.#onEvent(data) });
+  /** The body's start, kept until the first event. */
+  #opening: string | undefined = "";
+  #size = 0;
+  #sizeAtLastEvent = 0;
+
+  constructor(response: IncomingMessage, post: Post) {
+    this.#response = response;
+    this.#post = post;
+  }
+
+  feed(chunk: string): void {
+    this.#size += chunk.length;
+    if (this.#opening !== undefined && this.#opening.length < MAX_ERROR_BODY) this.#opening += chunk;
+    if (this.#response.statusCode !== 200) {
+      if (this.#size > MAX_ERROR_BODY) throw this.#explain();
+      return;
+    }
+    if (this.#size > MAX_STREAM) throw tooLarge("256 MB on the wire");
+    if (this.#size - this.#sizeAtLastEvent > MAX_EVENT) throw tooLarge("16 MB in one event");
+    this.#parser.feed(chunk);
+  }
+
+  end(): void {
+    // Some servers leave out the blank line after their last event.
+    if (!this.done) this.feed("\n\n");
+    if (this.#opening !== undefined) throw this.#explain();
+  }
+
+  #onEvent(data: string): void {
+    this.#opening = undefined;
+    this.#sizeAtLastEvent = this.#size;
+    if (this.done || !data) return;
+    try {
+      this.done = this.#post.onData(data);
+    } catch (error) {
+      throw error instanceof Failure ? error : transient(`the stream was malformed (${messageOf(error)})`);
+    }
+  }
+
+  #explain(): Failure {
+    const { statusCode = 0, headers } = this.#response;
+    const body = this.#opening?.trim() ?? "";
+    if (statusCode >= 400) return providerFailure(body, statusCode, headers);
+    const json = parseJson(body);
+    if (isObject(json) && (json.error || json.code)) return providerFailure(json, undefined, headers);
+    const type = headers["content-type"] ?? "no content type";
+    if (statusCode < 300 && (!body || type.includes("event-stream"))) return transient("the stream had no events");
+    // A redirect is not followed: the key would go with it.
+    const got = `HTTP ${statusCode} (${headers.location ? `a redirect to ${headers.location}` : type})`;
+    return new Failure("invalid_request", `${this.#post.url.host} sent ${got}, not a stream`, { status: 404 });
+  }
+}

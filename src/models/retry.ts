@@ -1,0 +1,134 @@
+import type { Environment } from "../core/environment.ts";
+import { messageOf } from "../core/errors.ts";
+import type { Message } from "../core/messages.ts";
+import { type Model, ModelError, type ModelReply, type ModelRequest } from "../core/model.ts";
+import { contextWindowOf } from "./catalog.ts";
+import { Failure } from "./failure.ts";
+import { withoutMedia, withoutThinking } from "./history.ts";
+import { ReplyBuilder } from "./reply.ts";
+
+const DEFAULT_RETRIES = 7;
+const FIRST_DELAY_MS = 250;
+const LONGEST_DELAY_MS = 30_000;
+const TOTAL_WAIT_MS = 300_000;
+
+/** One provider's part: a single attempt at a reply. */
+export interface Adapter {
+  /** What a person should set when the credential is refused, or when the model or server is not found. */
+  readonly cures: { key: string; address: string };
+  /** Kept out of errors. */
+  readonly secrets: readonly string[];
+  /** The silence that counts as a stall, unless the user sets another. */
+  readonly stallMs: number;
+  attempt(request: ModelRequest, reply: ReplyBuilder, stallMs: number): Promise<void>;
+  /** Changes what later attempts send so as to avoid this failure, and says how. Each change is made once. */
+  adapt?(failure: Failure): string | undefined;
+}
+
+export type Identity = Pick<Model, "name" | "id" | "origin" | "keySource"> & { contextWindow?: number | undefined };
+
+/** Parts of a history that a provider may refuse. Left in, they would fail every later turn too. */
+const DISPENSABLE = [
+  { refusal: /signature|thinking.{0,80}block|reasoning_content/i, strip: withoutThinking, what: "earlier thinking" },
+  { refusal: /image|\bpdf\b|document|multi-?modal|vision|media.?type/i, strip: withoutMedia, what: "attachments" },
+];
+
+/** Gives every adapter the same retry budget and the same errors. */
+export class RetryingModel implements Model {
+  readonly name: string;
+  readonly id: string | undefined;
+  readonly origin: string;
+  readonly keySource: string;
+  readonly contextWindow: number;
+  readonly secrets: readonly string[];
+  readonly #adapter: Adapter;
+  readonly #maxRetries: number;
+  readonly #stallMs: number;
+  #stripped: WeakMap<Message, Message> | undefined;
+
+  constructor(identity: Identity, adapter: Adapter, env: Environment) {
+    this.name = identity.name;
+    this.id = identity.id;
+    this.origin = identity.origin;
+    this.keySource = identity.keySource;
+    this.contextWindow =
+      wholeNumber(env, "ASSENT_CONTEXT_WINDOW", 1000) ?? identity.contextWindow ?? contextWindowOf(identity.origin);
+    this.secrets = adapter.secrets;
+    this.#adapter = adapter;
+    this.#maxRetries = wholeNumber(env, "ASSENT_MAX_RETRIES", 0) ?? DEFAULT_RETRIES;
+    this.#stallMs = wholeNumber(env, "ASSENT_STALL_TIMEOUT_MS", 1) ?? adapter.stallMs;
+  }
+
+  async generate(request: ModelRequest): Promise<ModelReply> {
+    const { signal } = request;
+    for (let retries = 0, waited = 0; ; ) {
+      signal.throwIfAborted();
+      const stripped = this.#stripped;
+      const sent = stripped ? { ...request, messages: request.messages.map((m) => stripped.get(m) ?? m) } : request;
+      const reply = new ReplyBuilder(this.name, request);
+      try {
+        await this.#adapter.attempt(sent, reply, this.#stallMs);
+        return reply.finish();
+      } catch (error) {
+        signal.throwIfAborted();
+        if (error instanceof ModelError) throw error;
+        const failure = error instanceof Failure ? error : new Failure("unknown", messageOf(error));
+        const change = this.#adapter.adapt?.(failure) ?? this.#strip(failure, request.messages);
+        if (change) {
+          request.warn(`${this.#describe(failure)} ${change}`);
+          continue;
+        }
+        const backoff = Math.min(FIRST_DELAY_MS * 2 ** retries, LONGEST_DELAY_MS) * (1 - Math.random() / 4);
+        const delay = failure.traits.retryAfterMs ?? backoff;
+        waited += delay;
+        if (retries >= Math.min(failure.traits.retries ?? 0, this.#maxRetries) || waited > TOTAL_WAIT_MS) {
+          const message = [this.#describe(failure), ...this.#advice(failure, retries)].join(" ");
+          throw new ModelError(failure.kind, message, failure.traits.tooLong);
+        }
+        retries++;
+        request.warn(`${this.#describe(failure)} Retry ${retries} in ${(delay / 1000).toFixed(1)} s.`);
+        await process.getBuiltinModule("timers/promises").setTimeout(delay, undefined, { signal });
+      }
+    }
+  }
+
+  #strip({ message, traits }: Failure, messages: readonly Message[]): string | undefined {
+    // llama.cpp refuses an image with status 500.
+    if (![400, 415, 422, 500].includes(traits.status ?? 0)) return undefined;
+    const part = DISPENSABLE.find(({ refusal }) => refusal.test(message));
+    if (!part) return undefined;
+    let changed = false;
+    for (const original of messages) {
+      const before = this.#stripped?.get(original) ?? original;
+      const after = part.strip(before);
+      if (after === before) continue;
+      this.#stripped ??= new WeakMap();
+      this.#stripped.set(original, after);
+      changed = true;
+    }
+    return changed ? `Going on without the ${part.what}.` : undefined;
+  }
+
+  #describe({ message }: Failure): string {
+    const secrets = this.secrets.filter((secret) => secret.length >= 4);
+    const masked = secrets.reduce((text, secret) => text.replaceAll(secret, "[hidden]"), message);
+    return `Model ${this.name}: ${masked}${/[.!?…]$/.test(masked) ? "" : "."}`;
+  }
+
+  *#advice({ kind, traits }: Failure, retries: number): Generator<string> {
+    const { cures } = this.#adapter;
+    if (retries > 0) yield `Gave up after ${retries + 1} attempts.`;
+    if (traits.retryAfterMs) yield `The provider asks for a wait of ${Math.ceil(traits.retryAfterMs / 1000)} s.`;
+    if (kind === "authentication_failed") yield `Check ${cures.key}.`;
+    if (kind === "billing_error") yield `Add credit or raise the limit, or change ${cures.key}.`;
+    if (traits.status === 404) yield `Check the model's name and ${cures.address}.`;
+  }
+}
+
+function wholeNumber(env: Environment, name: string, least: number): number | undefined {
+  const text = env.get(name);
+  if (text === undefined) return undefined;
+  const value = Number(text);
+  if (Number.isInteger(value) && value >= least && value < 2 ** 31) return value;
+  throw new ModelError("invalid_request", `${name} must be a whole number from ${least} to 2147483647, not "${text}".`);
+}

@@ -110,3 +110,10 @@ export function parseArguments<Known extends Flags>(argv: string[], flags: Known
   }
   return parsed;
 }
+
+/** Splits off a command's own subcommand. With no words, it is the first of `actions`. */
+export function actionOf<Action extends string>(args: Arguments, actions: readonly Action[]): Action {
+  const word = args.words.shift() ?? (actions[0] as Action);
+  if (actions.includes(word as Action)) return word as Action;
+  throw new UsageError(`Expected one of ${actions.join(", ")}, not "${word}".${didYouMean(word, actions)}`);
+}

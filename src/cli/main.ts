@@ -1,0 +1,33 @@
+#!/usr/bin/env node
+import { messageOf } from "../core/errors.ts";
+import { visible } from "../core/visible.ts";
+import { parseArguments, UsageError } from "./arguments.ts";
+import { AGENT, COMMANDS } from "./commands.ts";
+import { EXIT } from "./output.ts";
+
+const argv = process.argv.slice(2);
+const name = Object.keys(COMMANDS).find((known) => known === argv[0]);
+
+async function main(): Promise<number> {
+  const command = (name && COMMANDS[name]) || AGENT;
+  const args = parseArguments(argv.slice(name ? 1 : 0), { ...command.flags, help: { short: "h" } });
+  if (args.has("help")) return (await import("./help.ts")).showHelp(name);
+  return (await command.load()).run(args);
+}
+
+for (const stream of [process.stdout, process.stderr]) {
+  stream.on("error", (error: NodeJS.ErrnoException) => {
+    // A reader such as `head` has left. What is still written goes nowhere.
+    if (error.code === "EPIPE") return;
+    if (stream === process.stdout) process.stderr.write(`assent: cannot write the output: ${error.message}\n`);
+    process.exit(EXIT.failed);
+  });
+}
+
+try {
+  process.exitCode = await main();
+} catch (error) {
+  const pointer = error instanceof UsageError ? `See: assent ${name ? `${name} ` : ""}--help\n` : "";
+  process.stderr.write(`assent: ${visible(messageOf(error))}\n${pointer}`);
+  process.exitCode = EXIT.failed;
+}

@@ -95,8 +95,9 @@ export function parseArguments<Known extends Flags>(argv: string[], flags: Known
     else if (token.kind === "option-terminator") parsed.literal = true;
     else {
       const flag = Object.hasOwn(flags, token.name) ? flags[token.name] : undefined;
-      if (flag === undefined) {
-        const given = token.rawName.startsWith("--") ? token.rawName : (argv[token.index] as string);
+      const given = token.rawName.startsWith("--") ? token.rawName : (argv[token.index] as string);
+      // `-model` would otherwise pass for `-m odel`.
+      if (flag === undefined || (given.length > 2 && Object.hasOwn(flags, given.slice(1)))) {
         const known = Object.keys(flags).map((name) => `--${name}`);
         throw new UsageError(`Unknown flag ${given}.${given.length > 2 ? didYouMean(given, known) : ""}`);
       }

@@ -5,8 +5,27 @@ interface AccessBase {
   span?: [start: number, end: number];
 }
 
+/** A variable or a program in front of a command. */
+export interface Wrapper {
+  /** How many of the command's words it takes. */
+  length: number;
+  /** `harmless` needs no rule, `needs-rule` needs one of its own, and a rule for a `runner` covers what it runs. */
+  kind: "harmless" | "needs-rule" | "runner";
+}
+
 export interface CommandAccess extends AccessBase {
   action: "execute_command";
+  /** After expansion. Unicode noncharacters stand for what is known only when it runs. */
+  words: string[];
+  wrappers?: Wrapper[];
+  /** How many words after the program's name are harmless global options. */
+  globalOptions?: number;
+  /** Both are in `Bash(@read-only)`. An inert command needs no rule next to a covered one. */
+  kind?: "inert" | "read-only";
+  /** The operator between it and the command before, other than `;`. */
+  joinedBy?: string;
+  /** It could answer requests or widen the rules. */
+  controlsAssent?: true;
 }
 
 export interface FileAccess extends AccessBase {
@@ -15,6 +34,13 @@ export interface FileAccess extends AccessBase {
   realPath: string;
   /** A folder that Grep or Glob searches. They leave out what may not be read. */
   search?: boolean;
+  /** The index of the command access whose operand it is. A redirect has none. */
+  operandOf?: number;
+  folder?: true;
+  /** `names` shows no content. `tree` takes in all below it; `unwalked` is a tree too large to look through. */
+  extent?: "names" | "tree" | "unwalked";
+  /** The command may leave it alone: it was found below a tree, or named to a program that we do not know. */
+  unsure?: "found" | "named";
 }
 
 export interface HostAccess extends AccessBase {
@@ -39,6 +65,10 @@ export interface LeaveSandboxAccess extends AccessBase {
 export interface UnknownAccess extends AccessBase {
   action: "unknown";
   why: string;
+  /** The most that it could do. Absent, it could run anything. */
+  atMost?: "file_read" | "file_write";
+  /** The call is past a size or nesting limit, and was not analysed. */
+  limit?: true;
 }
 
 /** One thing that a call would do. Plain JSON: it is stored, and compared after a wait. */

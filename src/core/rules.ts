@@ -1,4 +1,4 @@
-import type { Access, JudgedAccess } from "./access.ts";
+import type { Access, FileAccess, JudgedAccess } from "./access.ts";
 
 export type PermissionMode = "default" | "autoAcceptPlans" | "plan" | "bypassPermissions";
 export type Behavior = "allow" | "ask" | "deny";
@@ -75,6 +75,8 @@ export interface Rules {
   removes(tool: string): boolean;
   /** Whether an allowed search by `tool` may show this file: not denied, asked about or an uncovered secret. */
   mayRead(file: Place, tool: string, situation: Situation): boolean;
+  /** Whether a deny or ask rule reaches this access by Bash. Shell analysis asks it of the files in a tree. */
+  restricts(access: FileAccess): boolean;
   /** These rules and more, without compiling the first ones again. */
   with(sources: readonly RuleSource[]): Rules;
 }

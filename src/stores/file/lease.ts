@@ -3,7 +3,7 @@ import { dirname } from "node:path";
 import type { ApprovalRequest, Ending } from "../../core/permissions.ts";
 import type { Lease, SessionInfo, Settlement, StoredEntry } from "../../core/store.ts";
 import { checkNewId, leaseLost, sessionExists, sessionNotFound } from "../errors.ts";
-import { claimName, flush, flushNames, guarded, unlessMissing, writeDraft } from "./disk.ts";
+import { claimName, codeOf, flush, flushNames, guarded, unlessMissing, writeDraft } from "./disk.ts";
 import { lock, unlock } from "./lock.ts";
 import { type Header, logPath, readLog } from "./log-reader.ts";
 import type { Requests } from "./requests.ts";
@@ -25,15 +25,17 @@ class FileLease implements Lease {
   readonly path: string;
   readonly #requests: Requests;
   readonly #id: string;
+  readonly #serial: number;
   /** How long we left the log. Any other length means that it has another writer. */
   #size: number;
   #state: "held" | "lost" | "released" = "held";
   #nameIsDurable = false;
 
-  constructor(requests: Requests, id: string, size: number) {
+  constructor(requests: Requests, id: string, serial: number, size: number) {
     this.path = logPath(requests.root, id);
     this.#requests = requests;
     this.#id = id;
+    this.#serial = serial;
     this.#size = size;
   }
 
@@ -67,7 +69,7 @@ class FileLease implements Lease {
         if (fd !== undefined) sharpenTime(fd);
       } finally {
         closeLog(this);
-        unlock(this.#requests.root, this.#id);
+        unlock(this.#requests.root, this.#id, this.#serial);
       }
     });
   }
@@ -137,32 +139,33 @@ export function createLog(
   const header: Header = { type: "header", cwd, tenant, createdAt };
   const text = toText([header, ...entries]);
   if (existsSync(path)) throw sessionExists(id);
+  let serial: number;
   try {
-    lock(root, id);
+    serial = lock(root, id);
   } catch (error) {
-    throw (error as { code?: string }).code === "session_held" ? sessionExists(id) : error;
+    throw codeOf(error) === "session_held" ? sessionExists(id) : error;
   }
   try {
     if (!claimName(writeDraft(root, text), path)) throw sessionExists(id);
   } catch (error) {
-    unlock(root, id);
+    unlock(root, id, serial);
     throw error;
   }
-  return new FileLease(requests, id, Buffer.byteLength(text));
+  return new FileLease(requests, id, serial, Buffer.byteLength(text));
 }
 
 export async function openLog(requests: Requests, id: string): Promise<{ lease: Lease; entries: StoredEntry[] }> {
   const { root } = requests;
   if (!existsSync(logPath(root, id))) throw sessionNotFound(id);
-  lock(root, id);
+  const serial = lock(root, id);
   try {
     const { entries, size, soundSize, unterminated } = await readLog(root, id);
-    const lease = new FileLease(requests, id, size);
+    const lease = new FileLease(requests, id, serial, size);
     if (soundSize < size) lease.cutTo(soundSize);
     if (unterminated) lease.write("\n");
     return { lease, entries };
   } catch (error) {
-    unlock(root, id);
+    unlock(root, id, serial);
     throw error;
   }
 }

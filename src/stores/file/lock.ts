@@ -6,15 +6,19 @@ import { type Holder, isAlive, thisProcess } from "./holder.ts";
 interface Claim extends Holder {
   /** The folder that the lock was made in. A copy of it is another folder, in which the lock is void. */
   folder: string;
+  /** Tells this process's claims apart. */
+  serial: number;
 }
+
+let claims = 0;
 
 const lockPath = (root: string, sessionId: string): string => `${root}/locks/${sessionId}`;
 
-/** Takes a session's lock, or throws `session_held`. */
-export function lock(root: string, sessionId: string): void {
+/** Takes a session's lock and returns the serial that unlocks it, or throws `session_held`. */
+export function lock(root: string, sessionId: string): number {
   const path = lockPath(root, sessionId);
   const { dev, ino } = inFolder(path, () => statSync(`${root}/locks`));
-  const mine: Claim = { ...thisProcess(), folder: `${dev}:${ino}` };
+  const mine: Claim = { ...thisProcess(), folder: `${dev}:${ino}`, serial: ++claims };
 
   const take = (path: string): void => {
     while (!claimName(writeDraft(root, JSON.stringify(mine)), path)) {
@@ -34,11 +38,12 @@ export function lock(root: string, sessionId: string): void {
     }
   };
   take(path);
+  return mine.serial;
 }
 
-export function unlock(root: string, sessionId: string): void {
+export function unlock(root: string, sessionId: string, serial: number): void {
   const path = lockPath(root, sessionId);
   const claim = parseRecord<Claim>(readText(path));
   const { pid, scope } = thisProcess();
-  if (claim?.pid === pid && claim.scope === scope) remove(path);
+  if (claim?.pid === pid && claim.scope === scope && claim.serial === serial) remove(path);
 }

@@ -1,4 +1,4 @@
-import { type FSWatcher, watch } from "node:fs";
+import { type FSWatcher, statSync, watch } from "node:fs";
 import { basename } from "node:path";
 import type { ApprovalEvent } from "../../core/permissions.ts";
 import { Waiters } from "../waiters.ts";
@@ -21,25 +21,30 @@ function attempt(work: () => void): boolean {
 /** Calls `check` for each request file that comes or goes in `folder`, and now and then for all of `candidates`. */
 function watchFolder(folder: string, check: (id: string) => void, candidates: () => string[]): () => void {
   let watcher: FSWatcher | undefined;
+  let watchedInode: number | undefined;
   let timer: NodeJS.Timeout | undefined;
   let checkedStamp: string | undefined;
 
   function listen(): void {
-    makeFolder(folder);
+    const inode = statSync(folder, { throwIfNoEntry: false })?.ino;
+    if (watcher && inode === watchedInode) return;
+    stop();
+    if (inode === undefined) return;
+    watchedInode = inode;
     watcher = watch(folder, (kind, name) => {
       if (name === basename(folder)) restart();
       else if (kind === "rename" && name?.endsWith(".json")) attempt(() => check(name.slice(0, -".json".length)));
     }).on("error", restart);
   }
 
-  /** The folder itself went away. It is made again only at the next look, so as not to fight whoever deletes it. */
+  /** The folder itself went away. The next writer will make it again. */
   function restart(): void {
     stop();
     timer = setTimeout(look, LOOK_MS.without);
   }
 
   function look(): void {
-    if (!watcher) attempt(listen);
+    attempt(listen);
     timer = setTimeout(look, watcher ? LOOK_MS.withNotices : LOOK_MS.without);
     attempt(() => {
       const stamp = stampOf(folder);
@@ -55,6 +60,7 @@ function watchFolder(folder: string, check: (id: string) => void, candidates: ()
     watcher = undefined;
   }
 
+  attempt(() => makeFolder(folder));
   look();
   return stop;
 }

@@ -64,7 +64,8 @@ export class Database {
           this.#pool ??= this.#connect();
           return await work(await this.#pool);
         } catch (error) {
-          const hopeless = !this.#reached || error instanceof AssentError || !isPassing(error);
+          const ended = typeof this.#source !== "string" && this.#source.ending;
+          const hopeless = !this.#reached || ended || error instanceof AssentError || !isPassing(error);
           if (hopeless || Date.now() > deadline) throw storeFailure(error);
           await sleep(pause * (0.5 + Math.random()));
         }

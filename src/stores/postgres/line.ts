@@ -40,13 +40,7 @@ export class Line extends EventEmitter {
   }
 
   open(): Promise<void> {
-    this.#opening ??= this.#database
-      .retrying((pool) => this.#connect(pool))
-      .catch((error) => {
-        this.#opening = undefined;
-        throw error;
-      });
-    return this.#opening;
+    return this.#database.retrying((pool) => this.#openOnce(pool));
   }
 
   /** Hangs up, unless it is in use. */
@@ -54,12 +48,21 @@ export class Line extends EventEmitter {
     const client = this.#client;
     if (!client || this.#users > 0) return;
     client.ref();
-    await this.#drop(client);
+    await this.#hangUp(client);
+  }
+
+  #openOnce(pool: pg.Pool): Promise<void> {
+    this.#opening ??= this.#connect(pool).catch((error) => {
+      this.#opening = undefined;
+      throw error;
+    });
+    return this.#opening;
   }
 
   async #connect(pool: pg.Pool): Promise<void> {
     const client = (await clientLike(pool)) as Client;
-    client.on("error", () => this.#drop(client));
+    client.on("error", () => this.#hangUp(client));
+    client.on("end", () => this.#reconnect(pool));
     client.on("notification", ({ payload }) => this.emit("notice", payload));
     try {
       await client.connect();
@@ -86,23 +89,20 @@ export class Line extends EventEmitter {
     if (client !== this.#client) return;
     // Our own earlier connection may still have the lock, for a moment.
     const pause = rows[0].held ? this.#silenceMs / 3 : RECONNECT_MS;
-    this.#timer = setTimeout(() => this.#beat(client).catch(() => this.#drop(client)), pause).unref();
+    this.#timer = setTimeout(() => this.#beat(client).catch(() => this.#hangUp(client)), pause).unref();
     this.emit("beat");
   }
 
-  async #drop(client: Client): Promise<void> {
+  async #hangUp(client: Client): Promise<void> {
     if (client !== this.#client) return;
     clearTimeout(this.#timer);
     this.#client = undefined;
     this.#opening = undefined;
-    this.#reconnect();
     await client.end();
   }
 
-  #reconnect(): void {
-    const attempt = (): void => {
-      if (this.#users > 0) this.open().catch(() => this.#reconnect());
-    };
-    setTimeout(attempt, RECONNECT_MS).unref();
+  /** On a timer that keeps nothing alive. An attempt that fails ends its client, and so schedules the next. */
+  #reconnect(pool: pg.Pool): void {
+    setTimeout(() => this.#users > 0 && this.#openOnce(pool).catch(() => {}), RECONNECT_MS).unref();
   }
 }

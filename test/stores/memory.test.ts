@@ -1,0 +1,4 @@
+import { memoryStore } from "../../src/stores/memory.ts";
+import { storeContract } from "./contract.ts";
+
+storeContract(memoryStore);

@@ -1,0 +1,46 @@
+import { closeSync, constants, existsSync, mkdtempSync, openSync, rmSync } from "node:fs";
+import type { Socket } from "node:net";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+
+const BATCH = 8;
+const MAX_IDLE = 4 * BATCH;
+const READING = constants.O_RDONLY | constants.O_NONBLOCK;
+
+/** Descriptors of nameless FIFOs that no process writes to. */
+const idle: number[] = [];
+let available: boolean | undefined;
+
+function makeFifos(): void {
+  const folder = mkdtempSync(join(tmpdir(), "assent-pipes-"));
+  try {
+    const paths = Array.from({ length: BATCH }, (_, index) => join(folder, String(index)));
+    process.getBuiltinModule("child_process").execFileSync("/usr/bin/mkfifo", paths, { stdio: "ignore" });
+    for (const path of paths) idle.push(openSync(path, READING));
+  } finally {
+    rmSync(folder, { recursive: true });
+  }
+}
+
+/**
+ * A true pipe, for a child's stdout and stderr together. Node's own "pipes" are two sockets, which
+ * lose the order of the two streams and make `> /dev/stderr` fail on Linux. Undefined where none can be had.
+ */
+export function openPipe(): { reader: Socket; writer: number } | undefined {
+  available ??= process.platform === "linux" && existsSync("/proc/self/fd");
+  try {
+    if (available && idle.length === 0) makeFifos();
+  } catch {
+    available = false;
+  }
+  const fifo = idle.pop();
+  if (fifo === undefined) return undefined;
+  const path = `/proc/self/fd/${fifo}`;
+  const writer = openSync(path, constants.O_WRONLY);
+  const reader = new (process.getBuiltinModule("net").Socket)({ fd: openSync(path, READING), writable: false });
+  reader.on("close", () => {
+    if (reader.readableEnded && idle.length < MAX_IDLE) idle.push(fifo);
+    else closeSync(fifo);
+  });
+  return { reader, writer };
+}

@@ -1,0 +1,65 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { pacer } from "./pace.ts";
+import { MARK } from "./reaper.ts";
+
+/** Time to clean up after SIGTERM: git, for one, removes its lock files. */
+const GRACE_MS = 300;
+const POLL_MS = 10;
+
+/** Whether there was such a process or, for a negative id, such a group. */
+export function sendSignal(id: number, signal: NodeJS.Signals | 0): boolean {
+  try {
+    return process.kill(id, signal);
+  } catch {
+    return false;
+  }
+}
+
+/** Empty for a process that has gone, or that is not ours to look at. */
+function procFile(pid: number, name: string): string {
+  try {
+    return readFileSync(`/proc/${pid}/${name}`, "latin1");
+  } catch {
+    return "";
+  }
+}
+
+function liveProcess(pid: number): { parent: number; session: number } | undefined {
+  const stat = procFile(pid, "stat");
+  const [state, parent, , session] = stat.slice(stat.lastIndexOf(")") + 2).split(" ", 4);
+  return stat && state !== "Z" ? { parent: Number(parent), session: Number(session) } : undefined;
+}
+
+/** Processes that carry the mark or share a leader's session, with all their descendants. */
+async function findProcesses(mark: string, leaders: ReadonlySet<number>): Promise<number[]> {
+  const found = new Set<number>();
+  const children = new Map<number, number[]>();
+  const pace = pacer();
+  for (const pid of readdirSync("/proc").map(Number).filter(Boolean)) {
+    const live = liveProcess(pid);
+    if (!live) continue;
+    if (leaders.has(live.session) || procFile(pid, "environ").includes(`${MARK}=${mark}`)) found.add(pid);
+    else if (!children.get(live.parent)?.push(pid)) children.set(live.parent, [pid]);
+    await pace();
+  }
+  for (const pid of found) for (const child of children.get(pid) ?? []) found.add(child);
+  return [...found];
+}
+
+/** Ends the leaders' groups and, on Linux, whatever left them. `mark` is a prefix of the marks meant. */
+export async function stopProcesses(mark: string, leaders: ReadonlySet<number>): Promise<void> {
+  const groups = [...leaders].map((pid) => -pid);
+  const hasProc = procFile(process.pid, "stat") !== "";
+  const isAlive = (id: number): boolean => (hasProc ? liveProcess(id) !== undefined : sendSignal(id, 0));
+  let targets: number[] = [];
+  // The last round is for what was forked while the one before it looked.
+  for (const signal of ["SIGTERM", "SIGKILL", "SIGKILL"] as const) {
+    const found = hasProc ? await findProcesses(mark, leaders) : groups;
+    targets = [...new Set([...targets, ...found])].filter(isAlive);
+    if (targets.length === 0) return;
+    for (const id of signal === "SIGKILL" ? [...groups, ...targets] : targets) sendSignal(id, signal);
+    for (let waited = 0; waited < GRACE_MS && targets.some(isAlive); waited += POLL_MS) {
+      await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+    }
+  }
+}

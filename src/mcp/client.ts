@@ -5,9 +5,7 @@ import {
   SdkError,
   SdkErrorCode,
   SdkHttpError,
-  SSEClientTransport,
   SseError,
-  StreamableHTTPClientTransport,
   type Transport,
 } from "@modelcontextprotocol/client";
 import manifest from "../../package.json" with { type: "json" };
@@ -17,13 +15,12 @@ import type { McpToolResult } from "../core/mcp.ts";
 import type { Arguments } from "../core/messages.ts";
 import { type Endpoint, endpointOf, Variables } from "./config.ts";
 import type { Connection, ConnectionEvents } from "./connection.ts";
-import { unreferencedFetch } from "./fetch.ts";
+import { httpTransport } from "./http-transport.ts";
 import { ProcessTransport } from "./process-transport.ts";
 
 const TIMEOUTS = { MCP_TIMEOUT: 60_000, MCP_TOOL_TIMEOUT: 600_000 };
 const MAX_PAGES = 2000;
 const MAX_PROBLEM = 2000;
-const FAREWELL_MS = 1000;
 
 const statusOf = (error: unknown): number | undefined =>
   error instanceof SdkHttpError ? error.status : error instanceof SseError ? error.code : undefined;
@@ -76,13 +73,9 @@ export class OutsideConnection implements Connection {
 
   #newTransport(): Transport {
     const endpoint = this.#endpoint;
-    if (endpoint.type === "stdio") {
-      const env = { ...this.#env.forChildren(), ...endpoint.env };
-      return new ProcessTransport(endpoint.command, endpoint.args, this.#cwd, env);
-    }
-    const options = { fetch: unreferencedFetch, requestInit: { headers: endpoint.headers } };
-    if (endpoint.type === "sse") return new SSEClientTransport(endpoint.url, options);
-    return new StreamableHTTPClientTransport(endpoint.url, options);
+    if (endpoint.type !== "stdio") return httpTransport(endpoint.type, endpoint.url, endpoint.headers);
+    const env = { ...this.#env.forChildren(), ...endpoint.env };
+    return new ProcessTransport(endpoint.command, endpoint.args, this.#cwd, env);
   }
 
   async #connect(mode: "legacy" | "auto"): Promise<void> {
@@ -174,15 +167,8 @@ export class OutsideConnection implements Connection {
   }
 
   close(): Promise<void> {
-    this.#closing ??= Promise.resolve(this.#transport).then(async (transport) => {
-      if (transport instanceof StreamableHTTPClientTransport) {
-        // Ending the session is a courtesy, and not worth a long wait.
-        const impatience = setTimeout(() => transport.close(), FAREWELL_MS);
-        await transport.terminateSession().catch(() => {});
-        clearTimeout(impatience);
-      }
-      await transport?.close();
-    });
+    // A step later, so that the transport's own callbacks find this connection closing.
+    this.#closing ??= Promise.resolve().then(() => this.#transport?.close());
     return this.#closing;
   }
 }

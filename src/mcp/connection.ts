@@ -1,6 +1,8 @@
 import type { McpToolResult } from "../core/mcp.ts";
 import type { Arguments, JsonSchema } from "../core/messages.ts";
 
+export const MAX_MESSAGE_BYTES = 32 * 1024 * 1024;
+
 export interface CallContext {
   signal: AbortSignal;
   toolUseID: string;

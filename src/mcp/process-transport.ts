@@ -1,10 +1,10 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import type { Socket } from "node:net";
 import { type JSONRPCMessage, ReadBuffer, serializeMessage, type Transport } from "@modelcontextprotocol/client";
-import { messageOf } from "../core/errors.ts";
+import { sendSignal } from "../workspace/process-tree.ts";
 import { killWithHost } from "../workspace/processes.ts";
+import { MAX_MESSAGE_BYTES } from "./connection.ts";
 
-const MAX_MESSAGE_BYTES = 32 * 1024 * 1024;
 const STDERR_TAIL = 1000;
 /** How long a server has to leave after its input ends, and again after SIGTERM. */
 const GRACE_MS = 500;
@@ -86,17 +86,13 @@ export class ProcessTransport implements Transport {
         this.onmessage?.(message);
       } catch (error) {
         // A log line on standard output is skipped.
-        this.onerror?.(new Error(messageOf(error)));
+        this.onerror?.(error as Error);
       }
     }
   }
 
   #signal(signal: NodeJS.Signals): void {
-    try {
-      process.kill(-(this.#child?.pid as number), signal);
-    } catch {
-      // The group is already gone.
-    }
+    if (this.pid !== undefined) sendSignal(-this.pid, signal);
   }
 
   async send(message: JSONRPCMessage): Promise<void> {

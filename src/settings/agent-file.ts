@@ -17,14 +17,16 @@ function toolList(path: string, key: string, value: unknown): string[] | undefin
   return items.map((item) => item.trim()).filter(Boolean);
 }
 
-function frontMatter(path: string, yaml: string): Record<string, unknown> {
+function frontMatter(path: string, written: string): Record<string, unknown> {
+  // Descriptions are prose, and Claude Code writes them unquoted even where YAML forbids it.
+  const yaml = written.replace(/^(description: +)([^\s"'|>].*: .*)$/m, (_, key, prose) => key + JSON.stringify(prose));
   // With this schema every scalar is text, so `name: 007` stays as written.
   const document = parseDocument(yaml, { schema: "failsafe" });
   const [error] = document.errors;
   if (error) {
     const place = `${path}:${error.linePos?.[0].line ?? 1}`;
     const cause = error.message.replace(/ at line [\s\S]*/, "");
-    throw invalid(place, `This is not valid YAML (${cause}). Put a value that holds ": " in quotes.`);
+    throw invalid(place, `This is not valid YAML (${cause}).`);
   }
   return document.toJS() ?? {};
 }

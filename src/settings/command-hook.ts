@@ -47,11 +47,16 @@ export function commandHook(command: string, cwd: string, env: Environment): Hoo
   const hook: HookCallback = async (input, _toolUseId, { signal }) => {
     signal.throwIfAborted();
     const [stdout, stderr] = [new Output(), new Output()];
-    const running = startProcess("bash", ["-c", command], {
+    const running = startProcess({
+      file: "bash",
+      args: ["--norc", "-c", "--", command],
       cwd,
       env: { ...env.forChildren(), ASSENT_PROJECT_DIR: cwd, CLAUDE_PROJECT_DIR: cwd },
       input: `${JSON.stringify(input)}\n`,
-      onOutput: stdout.add,
+      onOutput(chunk) {
+        stdout.add(chunk);
+        if (stdout.overflowed) running.kill();
+      },
       onErrorOutput: stderr.add,
     });
     const kill = (): void => running.kill();
@@ -60,10 +65,10 @@ export function commandHook(command: string, cwd: string, env: Environment): Hoo
     signal.removeEventListener("abort", kill);
     signal.throwIfAborted();
 
+    if (stdout.overflowed) throw new Error("It printed more than 1 MB. Send its output to a file.");
     const complaint = clipped(stderr.text());
     if (exit.code === BLOCKS) return { decision: "block", reason: complaint || "A hook blocked this." };
     if (exit.code !== 0) throw new Error(`It exited with ${exit.signal ?? `code ${exit.code}`}. ${complaint}`.trim());
-    if (stdout.overflowed) throw new Error("It printed more than 1 MB. Send its output to a file.");
     return outputOf(input.hook_event_name, stdout.text());
   };
   return Object.defineProperty(hook, "name", { value: command });

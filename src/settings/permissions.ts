@@ -10,10 +10,14 @@ const RULE_SHAPE = 'A rule is a string such as "Bash(git push:*)", or {"rule": "
 /** The list that a key such as "Deny", "denied" or "disallowedTools" was likely meant to be. */
 export function listMeantBy(key: string): Behavior | undefined {
   const list =
-    /^\s*(?:(den(?:y|ied)|disallow(?:ed)?|block(?:ed)?|forbid(?:den)?)|(ask|confirm)|(allow(?:ed)?))[-_ ]?(?:tools|rules|list)?\s*$/i.exec(
+    /^\s*(?:(den(?:y|ied)|disallow(?:ed)?|block(?:ed)?|forbid(?:den)?|never|reject(?:ed)?)|(ask|confirm)|(allow(?:ed)?))[-_ ]?(?:tools|rules|list)?\s*$/i.exec(
       key,
     );
   return list ? (list[1] ? "deny" : list[2] ? "ask" : "allow") : undefined;
+}
+
+export function holdsRestrictions(node: Node): boolean {
+  return node.type === "object" && fieldsOf(node).some(({ name }) => (listMeantBy(name) ?? "allow") !== "allow");
 }
 
 function ruleOf(document: Document, node: Node): FileRule | undefined {
@@ -64,6 +68,9 @@ function describeOtherKey(document: Document, { name, key, value }: Field): stri
   const meant = listMeantBy(name) ?? (value.type === "array" ? nearest(name, LISTS) : undefined);
   if (meant === "allow") return `Skipped "${name}". Did you mean "allow"?`;
   if (meant) throw document.invalid(key, `The rules under "${name}" would not count. Did you mean "${meant}"?`);
+  if (holdsRestrictions(value)) {
+    throw document.invalid(key, `The rules under "${name}" would not count. Put them straight in "permissions".`);
+  }
   const option = OPTION_FOR.get(name);
   return `"permissions.${name}" has no effect.${option ? ` Use the ${option} option.` : ""}`;
 }

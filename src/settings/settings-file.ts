@@ -4,7 +4,14 @@ import type { RuleSource } from "../core/rules.ts";
 import { Document, type Field, fieldsOf, plainValue } from "./document.ts";
 import { cachedReader } from "./files.ts";
 import { type CommandHook, isHookEvent, readHooks } from "./hook-entries.ts";
-import { checkOtherKeys, type FileRule, listMeantBy, readAllows, readRestrictions } from "./permissions.ts";
+import {
+  checkOtherKeys,
+  type FileRule,
+  holdsRestrictions,
+  listMeantBy,
+  readAllows,
+  readRestrictions,
+} from "./permissions.ts";
 
 /** What one file adds to a session. */
 export interface Contribution {
@@ -27,21 +34,19 @@ const SECTIONS = ["permissions", "hooks", "mcpServers"];
 
 /** Other programs keep their own keys in these files, so a key is suspect only if it holds what ours would. */
 function misplaced({ name, value }: Field): { cure: string; restricts: boolean } | undefined {
-  if (SECTIONS.includes(name) || !value.children?.length) return undefined;
+  if (SECTIONS.includes(name) || value.type === "boolean" || value.children?.length === 0) return undefined;
   const list = listMeantBy(name);
   if (list) return { cure: `Put its rules in "permissions": {"${list}": […]}.`, restricts: list !== "allow" };
   if (isHookEvent(name)) return { cure: 'Put it inside "hooks".', restricts: name === "PreToolUse" };
+  if (value.type !== "object") return undefined;
 
-  const inner = value.type === "object" ? fieldsOf(value).map((field) => field.name) : [];
-  const section = nearest(name, SECTIONS);
-  if (section === "permissions" && inner.some((key) => listMeantBy(key) ?? nearest(key, ["deny"]))) {
-    return { cure: 'Did you mean "permissions"?', restricts: true };
-  }
-  if (section === "hooks" && inner.some(isHookEvent)) {
-    return { cure: 'Did you mean "hooks"?', restricts: inner.includes("PreToolUse") };
-  }
-  if (section === "mcpServers") return { cure: 'Did you mean "mcpServers"?', restricts: false };
-  if (inner.some((key) => key === "deny" || key === "permissions")) {
+  const inner = fieldsOf(value).map((field) => field.name);
+  const section = /^perm/i.test(name) ? "permissions" : nearest(name, SECTIONS);
+  const cure = `Did you mean "${section}"?`;
+  if (section === "permissions" && inner.some(listMeantBy)) return { cure, restricts: holdsRestrictions(value) };
+  if (section === "hooks" && inner.some(isHookEvent)) return { cure, restricts: inner.includes("PreToolUse") };
+  if (section === "mcpServers") return { cure, restricts: false };
+  if (inner.includes("deny") || inner.includes("permissions")) {
     return { cure: 'Rules count only in "permissions", at the top of the file.', restricts: false };
   }
   return undefined;

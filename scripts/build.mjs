@@ -28,17 +28,24 @@ const browserBundles = {
   },
 };
 
-rmSync(outdir, { recursive: true, force: true });
-const { metafile } = await build({
+const { "temporal-workflows": workflows, ...entryPoints } = ENTRY_POINTS;
+const forNode = {
   ...shared,
-  entryPoints: Object.fromEntries(Object.entries(ENTRY_POINTS).filter(([, file]) => existsSync(join(root, file)))),
   outdir,
-  chunkNames: "chunks/[name]-[hash]",
-  splitting: true,
   platform: "node",
   target: "node20.19",
   mainFields: ["module", "main"],
   external: Object.keys({ ...manifest.dependencies, ...manifest.peerDependencies }),
+};
+
+rmSync(outdir, { recursive: true, force: true });
+// On its own, since Temporal runs workflows where there is no `process` for the banner to use.
+if (existsSync(join(root, workflows))) await build({ ...forNode, entryPoints: { "temporal-workflows": workflows } });
+const { metafile } = await build({
+  ...forNode,
+  entryPoints: Object.fromEntries(Object.entries(entryPoints).filter(([, file]) => existsSync(join(root, file)))),
+  chunkNames: "chunks/[name]-[hash]",
+  splitting: true,
   // Bundled CommonJS still calls `require`.
   banner: { js: 'const require = process.getBuiltinModule("module").createRequire(import.meta.url);' },
   plugins: [browserBundles],

@@ -6,5 +6,7 @@ export const ENTRY_POINTS = {
   inbox: "src/inbox/index.ts",
   postgres: "src/stores/postgres/index.ts",
   temporal: "src/temporal/index.ts",
+  "temporal-workflows": "src/temporal/workflows.ts",
+  "chunks/html-worker": "src/tools/html-worker.js",
   cli: "src/cli/main.ts",
 };

@@ -106,8 +106,10 @@ export interface ApprovalRequest {
 /** How a request ended. Each has exactly one ending. */
 export type Ending = { at: number } & (
   | { outcome: "answered"; answer: Answer; by?: string | undefined }
-  /** Settled by rules as they now stand (a grant, a new deny), or unanswerable. */
-  | { outcome: "granted" | "refused" | "failed"; reason: string }
+  /** Rules came to cover it while it waited; `rules` are the grants that did. */
+  | { outcome: "granted"; reason: string; rules: string[] }
+  /** A rule or hook came to forbid it, or the callback gave no usable answer. */
+  | { outcome: "refused" | "failed"; reason: string }
   | { outcome: "expired" | "superseded" | "interrupted" }
 );
 

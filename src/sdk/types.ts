@@ -1,4 +1,3 @@
-import type { JudgedAccess } from "../core/access.ts";
 import type { AgentDefinition } from "../core/agents.ts";
 import type { EnvOverlay } from "../core/environment.ts";
 import type { CortexCodeEvent, SDKUserMessage } from "../core/events.ts";
@@ -6,10 +5,11 @@ import type { Hooks } from "../core/hooks.ts";
 import type { McpServerConfig, McpServerStatus, McpSetServersResult } from "../core/mcp.ts";
 import type { Arguments, JsonSchema } from "../core/messages.ts";
 import type { AiSdkModel, Effort } from "../core/model.ts";
-import type { Answer, ApprovalEvent, ApprovalRequest, CanUseTool, Ending, Grant } from "../core/permissions.ts";
+import type { Answer, ApprovalEvent, ApprovalRequest, CanUseTool, Grant } from "../core/permissions.ts";
 import type { Behavior, PermissionMode, Verdict } from "../core/rules.ts";
 import type { SandboxOptions, SettingSource } from "../core/settings.ts";
-import type { RequestFilter, Store, StoredRequest } from "../core/store.ts";
+import type { RequestFilter, SessionInfo, Store, StoredRequest } from "../core/store.ts";
+import type { AuditRecord } from "../log/audit.ts";
 
 type Optional<T> = { [Key in keyof T]?: T[Key] | undefined };
 
@@ -190,36 +190,14 @@ export interface Approvals {
   close(): Promise<void>;
 }
 
-export type CallOutcome = "succeeded" | "failed" | "denied" | "invalid" | "stale" | "cancelled" | "unknown";
-
-/** One tool call. Times are milliseconds since the epoch. */
-export interface AuditRecord {
-  sessionId: string;
-  toolUseID: string;
-  agentID?: string | undefined;
-  toolName: string;
-  /** As the model gave it. */
-  input: Arguments;
-  /** As it ran, where a hook or an answer changed it. */
-  changedInput?: Arguments | undefined;
-  mode: PermissionMode;
-  verdict?: Behavior | undefined;
-  reason?: string | undefined;
-  rule?: string | undefined;
-  source?: string | undefined;
-  accesses: JudgedAccess[];
-  /** The call's own request, then any made while it ran. */
-  requests: { id: string; resource: string; requestedAt: number; ending?: Ending | undefined }[];
-  /** Who gave the answer to the call's own request. */
-  by?: string | undefined;
-  calledAt: number;
-  startedAt?: number | undefined;
-  endedAt?: number | undefined;
-  outcome: CallOutcome | "pending";
-}
-
 export interface ReplayChange {
   record: AuditRecord;
   was: Behavior;
   now: PolicyCheck;
+}
+
+export interface SessionSummary extends SessionInfo {
+  /** The start of the last prompt or, for a damaged log, what is wrong with it. */
+  task: string;
+  status: "idle" | "parked" | "unfinished" | "damaged";
 }

@@ -1,0 +1,147 @@
+import type { Access } from "../core/access.ts";
+import { messageOf } from "../core/errors.ts";
+import { sortableId } from "../core/ids.ts";
+import type { Arguments } from "../core/messages.ts";
+import type { Answer, ApprovalRequest, Ending, ToolInput } from "../core/permissions.ts";
+import type { Verdict } from "../core/rules.ts";
+import type { Review } from "../core/tool.ts";
+import type { CallState } from "../log/state.ts";
+import { follow } from "./abortable.ts";
+import { shownInput } from "./answers.ts";
+import type { GatedTool } from "./gated-tool.ts";
+import { fire, heed } from "./hooks.ts";
+import { judge, rulesOf, situationOf } from "./judge.ts";
+import { denied, type Refusal, refusalFor, unanswered } from "./refusals.ts";
+import { awaitEnding, endRequest } from "./requests.ts";
+import { type Agent, halt } from "./session.ts";
+
+interface Asking {
+  call: CallState;
+  tool: GatedTool;
+  input: Arguments;
+  shown: ToolInput;
+  accesses: readonly Access[];
+  verdict: Verdict;
+  review?: () => Promise<Review | undefined>;
+  /** Set for an access that was found while the call ran. */
+  during?: true;
+}
+
+/** Step 5 of the gate, up to a stored request: a hook may answer first, and there may be nobody to ask. */
+export async function openRequest(agent: Agent, asking: Asking): Promise<ApprovalRequest | Ending | Refusal> {
+  const { session, thread } = agent;
+  const { state, parts } = session;
+  const { call, tool, input, shown, accesses, verdict, during } = asking;
+  const about = { agentId: thread.id, callId: call.block.id, ...(during && { during }) };
+  const suggestions =
+    verdict.basis === "open" ? rulesOf(agent).suggest({ tool: tool.name, accesses }, situationOf(state)) : [];
+
+  const fields = {
+    tool_name: tool.name,
+    tool_input: input,
+    tool_use_id: about.callId,
+    permission_suggestions: suggestions,
+  };
+  const said = await fire(agent, "PermissionRequest", fields, tool.name);
+  await heed(agent, said);
+  const answer: Answer | undefined =
+    said.block === undefined ? said.decision : { behavior: "deny", message: said.block };
+  // A bare allow is no reply to a question.
+  if (answer && !(answer.behavior === "allow" && tool.name === "AskUserQuestion" && !answer.updatedInput)) {
+    const reason =
+      answer.behavior === "deny"
+        ? answer.message || "A PermissionRequest hook denied it."
+        : "A PermissionRequest hook allowed it.";
+    const decided = { accesses: verdict.accesses, behavior: answer.behavior, basis: "hook" as const, reason };
+    await session.record({
+      type: "verdict",
+      ...about,
+      mode: state.mode,
+      verdict: decided,
+      input: input === call.block.input ? undefined : input,
+    });
+    if (answer.behavior === "deny") return { ...denied(reason), halt: answer.interrupt ? reason : undefined };
+    return { outcome: "answered", answer, at: Date.now() };
+  }
+  if (!parts.canUseTool) return unanswered(agent, tool, { reason: verdict.reason, suggestions });
+
+  const review = await asking.review?.().catch((error: unknown): Review => ({ problem: messageOf(error) }));
+  if (review?.problem !== undefined) return { outcome: "failed", content: review.problem };
+  agent.controller.signal.throwIfAborted();
+  const createdAt = Date.now();
+  const { approvalTimeoutMs } = state.config;
+  const request: ApprovalRequest = {
+    id: sortableId("req"),
+    sessionId: state.id,
+    toolUseID: about.callId,
+    toolName: tool.name,
+    input: shown,
+    preview: review?.preview,
+    reason: verdict.reason,
+    basis: verdict.basis,
+    accesses: verdict.accesses,
+    suggestions,
+    task: state.task,
+    ...session.project,
+    agentID: thread.id,
+    file: review?.file,
+    createdAt,
+    expiresAt: approvalTimeoutMs === undefined ? undefined : createdAt + approvalTimeoutMs,
+  };
+  await session.record({ type: "request", ...about, request });
+  await session.stored(parts.lease.publish(request));
+  return request;
+}
+
+/** The gate again, for an access that a running call has come upon. The call cannot park, so a defer denies. */
+export async function authorize(
+  owner: Agent,
+  call: CallState,
+  tool: GatedTool,
+  access: Access,
+): Promise<Refusal | undefined> {
+  const { session, thread } = owner;
+  if (session.closed) return denied("The session is closed.");
+  const agent = { ...owner, controller: new AbortController() };
+  // A background command outlives its turn, and the signal of that turn.
+  const unfollow = call.result ? undefined : follow(owner.controller.signal, agent.controller);
+  session.lateWaits.add(agent.controller);
+  try {
+    const accesses = [access];
+    const verdict = judge(agent, { tool: tool.name, accesses });
+    await session.record({
+      type: "verdict",
+      agentId: thread.id,
+      callId: call.block.id,
+      mode: session.state.mode,
+      verdict,
+      during: true,
+    });
+    if (verdict.behavior !== "ask") return verdict.behavior === "deny" ? denied(verdict.reason) : undefined;
+
+    // A callback that looks at `url` must see where the call goes now.
+    const moved = tool.action === access.action && tool.resourceArgument;
+    const input = moved ? { ...call.input, [moved]: access.resource } : call.input;
+    const shown = { ...shownInput(tool, input, access.resource), action: access.action };
+    const opened = await openRequest(agent, { call, tool, input, shown, accesses, verdict, during: true });
+    if (!("id" in opened)) return "content" in opened ? opened : undefined;
+    const reason = "It was deferred, but a call that is already running cannot wait.";
+    const ending =
+      (await awaitEnding(agent, opened)) ??
+      (await endRequest(session, opened, { outcome: "refused", reason, at: Date.now() }));
+    if (ending.outcome === "answered" && ending.answer.behavior === "allow") {
+      const { resource = access.resource, [moved || "resource"]: argument = access.resource } =
+        ending.answer.updatedInput ?? {};
+      if (resource !== access.resource || argument !== access.resource)
+        return denied("The approver changed the address, which a running call cannot follow.");
+    }
+    const refusal = refusalFor(agent, tool, opened, ending);
+    if (refusal?.halt !== undefined) halt(owner, refusal.halt);
+    return refusal;
+  } catch (error) {
+    return { outcome: "cancelled", content: messageOf(error) };
+  } finally {
+    unfollow?.();
+    session.lateWaits.delete(agent.controller);
+  }
+}

@@ -1,0 +1,17 @@
+import type { ToolContent } from "../core/messages.ts";
+import type { Session } from "./session.ts";
+
+/** A shorter "key" is a stand-in for a local server, and likely an ordinary word. */
+const SHORTEST_KEY = 12;
+const fromEnvironment = new WeakMap<Session, string[]>();
+
+/** No command is given the model's key, but one may still find it in a file, and print it. */
+export async function redact(session: Session, content: ToolContent): Promise<ToolContent> {
+  const known = fromEnvironment.get(session) ?? session.parts.env.secrets();
+  fromEnvironment.set(session, known);
+  const model = await session.parts.model(session.state.model).catch(() => undefined);
+  const keys = [...known, ...(model?.secrets ?? [])].filter((key) => key.length >= SHORTEST_KEY);
+  const clean = (text: string): string => keys.reduce((rest, key) => rest.replaceAll(key, "[redacted key]"), text);
+  if (typeof content === "string") return clean(content);
+  return content.map((block) => (block.type === "text" ? { ...block, text: clean(block.text) } : block));
+}

@@ -1,0 +1,140 @@
+import { messageOf } from "../core/errors.ts";
+import { uuid } from "../core/ids.ts";
+import { type ToolContent, textOf } from "../core/messages.ts";
+import type { ToolOutput } from "../core/tool.ts";
+import type { Denial, EntryOf } from "../log/entries.ts";
+import type { CallState } from "../log/state.ts";
+import { abortable, sharedController } from "./abortable.ts";
+import { authorize } from "./ask.ts";
+import type { Cleared } from "./gate.ts";
+import { type EngineContext, isMcpTool } from "./gated-tool.ts";
+import { fire, heed, type Said } from "./hooks.ts";
+import { isReadOnly, prepareContext, situationOf } from "./judge.ts";
+import { redact } from "./redact.ts";
+import type { Refusal } from "./refusals.ts";
+import { endRequestsOf } from "./requests.ts";
+import { type Agent, halt, isPause } from "./session.ts";
+
+/** How long a stopped tool may take to report what it had done. */
+const GRACE_MS = 5000;
+const SHOWN_CHANGE = 4000;
+
+type Result = Pick<EntryOf<"result">, "outcome" | "content" | "file" | "denial" | "halt">;
+
+function recordResult({ session, thread }: Agent, call: CallState, result: Result): Promise<void> {
+  return session.record({ type: "result", uuid: uuid(), agentId: thread.id, callId: call.block.id, ...result });
+}
+
+export async function refuse(agent: Agent, call: CallState, refusal: Refusal): Promise<void> {
+  const ending = { outcome: "refused" as const, reason: refusal.content, at: Date.now() };
+  await endRequestsOf(agent.session, [agent.thread], ending, call.block.id);
+  await recordResult(agent, call, refusal);
+  if (refusal.halt !== undefined) throw halt(agent, refusal.halt);
+  if (refusal.outcome === "failed") await heed(agent, await report(agent, call, refusal));
+}
+
+/** Step 7 of the gate: record the start, run what was judged, record the result, tell the hooks. */
+export async function runCall(
+  agent: Agent,
+  call: CallState,
+  { tool, input, prepared }: Cleared,
+): Promise<"parked" | undefined> {
+  const { session, thread } = agent;
+  const { signal } = agent.controller;
+  const changed = input !== call.block.input;
+  signal.throwIfAborted();
+  if (!call.started) {
+    const start = {
+      type: "start" as const,
+      agentId: thread.id,
+      callId: call.block.id,
+      input: changed ? input : undefined,
+    };
+    await session.record(start, { sync: !tool.readOnly });
+  }
+
+  let denial: Denial | undefined;
+  let output: ToolOutput | "parked";
+  try {
+    signal.throwIfAborted();
+    const context = runContext(agent, call, tool, (refusal) => {
+      denial ??= refusal.denial;
+    });
+    const running = tool.run(input, prepared, context);
+    output = await (tool.resumable ? running : abortable(running, signal, GRACE_MS));
+  } catch (error) {
+    if (isPause(error) && tool.resumable) throw error;
+    output = { content: messageOf(error), isError: true };
+  }
+  if (output === "parked") return output;
+
+  const result: Result = {
+    outcome: !output.isError ? "succeeded" : signal.aborted ? "cancelled" : "failed",
+    content: await redact(session, output.content),
+    file: output.file,
+    denial,
+  };
+  // A hook may replace an MCP tool's output, so there it speaks before the output is recorded.
+  const early = isMcpTool(tool) ? await report(agent, call, result) : undefined;
+  if (early?.output !== undefined) result.content = asContent(early.output);
+  if (changed) {
+    const note = `This call ran with its input changed by the user or a hook, to: ${JSON.stringify(input).slice(0, SHOWN_CHANGE)}`;
+    result.content =
+      typeof result.content === "string"
+        ? `${result.content}\n\n${note}`
+        : [...result.content, { type: "text", text: note }];
+  }
+  await recordResult(agent, call, result);
+  const said = early ?? (await report(agent, call, result));
+  await heed(agent, said.block === undefined ? said : { ...said, context: [...said.context, said.block] });
+}
+
+function runContext(
+  agent: Agent,
+  call: CallState,
+  tool: Cleared["tool"],
+  onRefusal: (refusal: Refusal) => void,
+): EngineContext {
+  const { session } = agent;
+  const base = prepareContext(agent);
+  const situation = situationOf(session.state);
+  const context: EngineContext = {
+    ...base,
+    agent,
+    call,
+    session,
+    callId: call.block.id,
+    signal: agent.controller.signal,
+    mayRead: (file) => base.rules.mayRead(file, tool.name, situation),
+    exec: (command, options) =>
+      session.parts.shell.start(command, {
+        ...options,
+        rules: base.rules,
+        readOnly: isReadOnly(agent),
+        authorize: context.authorize,
+      }),
+    async authorize(access) {
+      const refusal = await authorize(agent, call, tool, access);
+      if (refusal) onRefusal(refusal);
+      return refusal?.content;
+    },
+  };
+  return context;
+}
+
+function report(agent: Agent, { block, input }: CallState, { outcome, content }: Result): Said | Promise<Said> {
+  const fields = { tool_name: block.name, tool_input: input, tool_use_id: block.id };
+  const { aborted } = agent.controller.signal;
+  // The call did run, so its hooks hear of it even when the turn is over.
+  const listener = aborted ? { ...agent, controller: sharedController() } : agent;
+  if (outcome === "succeeded") return fire(listener, "PostToolUse", { ...fields, tool_response: content }, block.name);
+  return fire(listener, "PostToolUseFailure", { ...fields, error: textOf(content), is_interrupt: aborted }, block.name);
+}
+
+function asContent(output: unknown): ToolContent {
+  if (typeof output === "string") return output;
+  const blocks: unknown = Array.isArray(output) ? output : (output as { content?: unknown }).content;
+  const allText =
+    Array.isArray(blocks) && blocks.every((block) => block?.type === "text" && typeof block.text === "string");
+  return allText ? textOf(blocks) : JSON.stringify(output);
+}

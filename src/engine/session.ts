@@ -1,0 +1,166 @@
+import type { AgentDefinition } from "../core/agents.ts";
+import type { Environment } from "../core/environment.ts";
+import { AssentError, messageOf } from "../core/errors.ts";
+import type { CortexCodeEvent } from "../core/events.ts";
+import type { Model } from "../core/model.ts";
+import type { CanUseTool, Grant } from "../core/permissions.ts";
+import type { Rules } from "../core/rules.ts";
+import type { Lease, Project, Store } from "../core/store.ts";
+import type { Shell } from "../core/tool.ts";
+import type { Entry, Fact, ModelChoice, TurnTerms } from "../log/entries.ts";
+import { eventsOf } from "../log/events.ts";
+import { apply } from "../log/fold.ts";
+import type { SessionState, Thread } from "../log/state.ts";
+import type { GatedTool } from "./gated-tool.ts";
+import type { HookTable } from "./hooks.ts";
+
+/** What the engine is given. All that must outlive the process is in `state`, which only `record` changes. */
+export interface SessionParts {
+  state: SessionState;
+  store: Store;
+  lease: Lease;
+  env: Environment;
+  /** From options and settings; grants come on top. */
+  rules: Rules;
+  hooks: HookTable;
+  shell: Shell;
+  agents: Record<string, AgentDefinition>;
+  systemPrompt: string;
+  /** The folder, the date and the project's instructions, for subagents. */
+  surroundings: string;
+  canUseTool: CanUseTool | undefined;
+  allowsBypass: boolean;
+  streamsPartials: boolean;
+  /** Nobody will send another prompt, so a turn waits for its background subagents. */
+  oneShot: boolean;
+  /** Every tool that exists, offered or not. The same array until one comes or goes. */
+  tools(): readonly GatedTool[];
+  model(choice: ModelChoice | undefined): Promise<Model>;
+  terms(): TurnTerms;
+  emit(event: CortexCodeEvent): void;
+  warn(text: string): void;
+}
+
+/** Why work was stopped. After a `pause` (close, a failing store) the log stays as it is, ready to resume. */
+export class Stop extends Error {
+  readonly kind: "interrupt" | "pause";
+
+  constructor(kind: Stop["kind"], message: string) {
+    super(message);
+    this.kind = kind;
+  }
+}
+
+export const isPause = (error: unknown): boolean => error instanceof Stop && error.kind === "pause";
+
+/** A thread that is being worked on. */
+export interface Agent {
+  session: Session;
+  thread: Thread;
+  controller: AbortController;
+}
+
+export class Session {
+  readonly parts: SessionParts;
+  readonly state: SessionState;
+  /** The queue is being worked on. */
+  advancing = false;
+  turnController: AbortController | undefined;
+  /** `resumeTurn()` was called, and its turn has not been picked up yet. */
+  resumeWanted = false;
+  closed = false;
+  readonly subagents = new Map<string, { controller: AbortController; done: Promise<unknown> }>();
+  /** Waits for answers that may outlast their turn: a background command's connections. */
+  readonly lateWaits = new Set<AbortController>();
+  /** Each is called once, when the turn has ended or paused. */
+  readonly onTurnOver: (() => void)[] = [];
+  /** Held while open calls are being closed, so that none is closed twice. */
+  closingUp: Promise<unknown> | undefined;
+  #granted: { session: readonly Grant[]; project: string; rules: Rules } | undefined;
+  #projectGrants: readonly Grant[] = [];
+
+  constructor(parts: SessionParts) {
+    this.parts = parts;
+    this.state = parts.state;
+  }
+
+  get project(): Project {
+    return { cwd: this.parts.rules.places.cwd.realPath, tenant: this.state.tenant };
+  }
+
+  /** The rules with the session's and the project's grants. */
+  get rules(): Rules {
+    const session = this.state.grants;
+    if (session.length + this.#projectGrants.length === 0) return this.parts.rules;
+    const project = this.#projectGrants.map(({ rule }) => rule).join("\n");
+    if (this.#granted?.session !== session || this.#granted.project !== project) {
+      this.#granted = { session, project, rules: withGrants(this.parts.rules, [...session, ...this.#projectGrants]) };
+    }
+    return this.#granted.rules;
+  }
+
+  /** Another process may have granted or revoked something. */
+  async refreshGrants(): Promise<void> {
+    this.#projectGrants = await this.stored(this.parts.store.grants(this.project));
+  }
+
+  /** Stores the facts, and only then acts as if they were so. */
+  async record(facts: Fact | readonly Fact[], options?: { sync: boolean }): Promise<void> {
+    const at = Date.now();
+    const entries = (Array.isArray(facts) ? facts : [facts]).map((fact): Entry => Object.assign(fact, { at }));
+    if (entries.length === 0) return;
+    await this.stored(this.parts.lease.append(entries, options));
+    for (const entry of entries) {
+      const events = eventsOf(entry, this.state, this.parts.lease.path);
+      apply(this.state, entry);
+      for (const event of events) this.parts.emit(event);
+      if (entry.type === "turn_end") this.turnOver();
+    }
+  }
+
+  turnOver(): void {
+    for (const listener of this.onTurnOver.splice(0)) listener();
+  }
+
+  subagentsDone(): Promise<unknown> {
+    return Promise.all([...this.subagents.values()].map(({ done }) => done));
+  }
+
+  /** Nothing may go on unrecorded, so a store that fails pauses all work. */
+  stored<T>(operation: Promise<T>): Promise<T> {
+    return operation.catch((error: unknown) => {
+      const stop = new Stop(
+        "pause",
+        error instanceof AssentError ? error.message : `The store failed: ${messageOf(error)}`,
+      );
+      stop.cause = error;
+      this.stop(stop);
+      throw stop;
+    });
+  }
+
+  /** Stops the turn, every subagent and every wait. */
+  stop(reason: Stop): void {
+    this.turnController?.abort(reason);
+    for (const { controller } of this.subagents.values()) controller.abort(reason);
+    for (const controller of this.lateWaits) controller.abort(reason);
+  }
+}
+
+export function withGrants(rules: Rules, grants: readonly Pick<Grant, "rule" | "scope">[]): Rules {
+  return rules.with(
+    ["session", "project"].map((scope) => ({
+      source: `${scope} grant`,
+      allow: grants.flatMap((grant) => (grant.scope === scope ? grant.rule : [])),
+      lenient: true,
+    })),
+  );
+}
+
+/** Ends the agent's work, and the turn that it belongs to. */
+export function halt({ session, controller }: Agent, why: string): Stop {
+  const stop = new Stop("interrupt", why);
+  controller.abort(stop);
+  session.stop(stop);
+  return stop;
+}

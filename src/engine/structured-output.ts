@@ -1,0 +1,47 @@
+import type { JsonSchema } from "../core/messages.ts";
+import { problemsWith } from "../core/schema.ts";
+
+const MAX_CANDIDATES = 32;
+
+/** The JSON in a final answer: all of it, or a fenced block, or a part between brackets; the last that fits. */
+export function readStructured(text: string, schema: JsonSchema): { value?: unknown; problem?: string } {
+  let problem: string | undefined;
+  for (const candidate of [text, ...fenced(text), ...bracketed(text)].slice(0, MAX_CANDIDATES)) {
+    let value: unknown;
+    try {
+      value = JSON.parse(candidate);
+    } catch {
+      continue;
+    }
+    const found = problemsWith(value, schema);
+    if (found === undefined) return { value };
+    problem ??= `The answer does not fit the schema. ${found}`;
+    if (candidate === text) break;
+  }
+  return { problem: problem ?? "The answer holds no valid JSON." };
+}
+
+function fenced(text: string): string[] {
+  const blocks = text.split("```").filter((_, index) => index % 2 === 1);
+  return blocks.map((block) => block.replace(/^[a-z]*\r?\n/i, "")).reverse();
+}
+
+/** Outermost brackets only: a fitting part of an answer that does not fit is no answer. */
+function bracketed(text: string): string[] {
+  const parts: string[] = [];
+  let depth = 0;
+  let start = 0;
+  let inString = false;
+  for (let index = 0; index < text.length; index++) {
+    const character = text[index];
+    if (inString) {
+      if (character === "\\") index++;
+      else if (character === '"') inString = false;
+    } else if (character === '"') inString = depth > 0;
+    else if (character === "{" || character === "[") {
+      if (depth++ === 0) start = index;
+    } else if ((character === "}" || character === "]") && depth > 0 && --depth === 0)
+      parts.push(text.slice(start, index + 1));
+  }
+  return parts.reverse();
+}

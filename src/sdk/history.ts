@@ -1,0 +1,61 @@
+import { realpathSync } from "node:fs";
+import { uuid } from "../core/ids.ts";
+import type { Lease, Store } from "../core/store.ts";
+import type { Entry } from "../log/entries.ts";
+import { fold } from "../log/fold.ts";
+import { forkEntries } from "../log/fork.ts";
+import { configOf, requireFolders } from "./config.ts";
+import { checkStoreOptions } from "./options.ts";
+import { ownEntries, readEntries, storeOf } from "./stores.ts";
+import type { ForkSessionResult, SessionOptions } from "./types.ts";
+
+/** What a session starts from. With no `lease` its log is not stored yet. */
+export interface History {
+  entries: Entry[];
+  lease?: Lease;
+}
+
+export async function findHistory(options: SessionOptions, store: Store): Promise<History | undefined> {
+  const id = options.resume ?? (options.continue ? await latestSession(options, store) : undefined);
+  if (id === undefined) return undefined;
+  if (options.forkSession || options.persistSession === false) {
+    const copyId = options.sessionId ?? (options.forkSession ? uuid() : id);
+    return { entries: forkEntries(await readEntries(id, options), copyId, options.resumeSessionAt) };
+  }
+  const { lease, entries } = await store.open(id);
+  try {
+    return { lease, entries: ownEntries(entries, id, options.tenant) };
+  } catch (error) {
+    await lease.release();
+    throw error;
+  }
+}
+
+async function latestSession(options: SessionOptions, store: Store): Promise<string | undefined> {
+  const { tenant } = options;
+  const config = configOf(options);
+  requireFolders(config);
+  const sessions = await store.sessions({ cwd: realpathSync.native(config.cwd), tenant, limit: 100 });
+  return sessions.find((session) => session.tenant === tenant)?.id;
+}
+
+/** Copies a stored session to a new id, with no model call. The source is left as it is. */
+export async function forkSession(
+  id: string,
+  given: SessionOptions & { upToMessageId?: string | undefined } = {},
+): Promise<ForkSessionResult> {
+  const options = checkStoreOptions(given, ["upToMessageId"]);
+  const sessionId = options.sessionId ?? uuid();
+  const entries = forkEntries(await readEntries(id, options), sessionId, options.upToMessageId);
+  const stored = fold(entries);
+  const createdAt = Date.now();
+  const config = configOf(options, stored.config);
+  requireFolders(config);
+  const info = { id: sessionId, cwd: realpathSync.native(config.cwd), tenant: stored.tenant, createdAt };
+  const lease = await (await storeOf(options)).create(info, [
+    ...entries,
+    { type: "config", config, at: createdAt } as Entry,
+  ]);
+  await lease.release();
+  return { sessionId };
+}

@@ -1,0 +1,35 @@
+import { AssentError } from "../core/errors.ts";
+import type { Session } from "../engine/session.ts";
+import { hasUnfinishedWork } from "../log/state.ts";
+import { resolvePlace } from "../workspace/paths.ts";
+
+const cannot = (why: string): AssentError => new AssentError("cannot_resume", why);
+
+/** A turn goes on only where it began, and only with the guards and tools that it began with. */
+export function requireResumable({ state, parts }: Session): void {
+  if (!hasUnfinishedWork(state))
+    throw cannot(`Session ${state.id} has no parked or cut-off turn to resume. Send a new prompt instead.`);
+  if (!state.turn) return;
+  const had = state.turn.terms;
+  const has = parts.terms();
+  if (resolvePlace(had.cwd, "/").realPath !== parts.rules.places.cwd.realPath) {
+    throw cannot(
+      `This turn began with cwd ${had.cwd}, and cannot go on in ${has.cwd}. Leave "cwd" out, or send a new prompt.`,
+    );
+  }
+  const unmatched = [...has.hooks];
+  const take = (matcher: string): boolean =>
+    unmatched.includes(matcher) && unmatched.splice(unmatched.indexOf(matcher), 1).length > 0;
+  // A hook for every tool can stand in for a narrower one.
+  const hooks = had.hooks.filter((matcher) => !take(matcher)).filter(() => !take(""));
+  const missing = [
+    ...hooks.map((matcher) => `a PreToolUse hook for ${matcher ? `"${matcher}"` : "every tool"}`),
+    ...had.inProcessTools
+      .filter((name) => !has.inProcessTools.includes(name))
+      .map((name) => `the in-process tool ${name}`),
+  ];
+  if (missing.length > 0)
+    throw cannot(
+      `This turn began with ${missing.join(" and ")}. Resume it from a program that passes the same, or send a new prompt.`,
+    );
+}

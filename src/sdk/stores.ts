@@ -1,0 +1,34 @@
+import { resolve } from "node:path";
+import { Environment } from "../core/environment.ts";
+import { AssentError } from "../core/errors.ts";
+import type { Store, StoredEntry } from "../core/store.ts";
+import type { Entry } from "../log/entries.ts";
+import { fileStore } from "../stores/file/index.ts";
+import { badOption } from "./options.ts";
+import type { StoreOptions } from "./types.ts";
+
+const byUrl = new Map<string, Promise<Store>>();
+
+export function storeOf({ store, env: overlay }: StoreOptions): Store | Promise<Store> {
+  if (typeof store === "object") return store;
+  const env = new Environment(overlay);
+  const place = store ?? env.get("ASSENT_STORE") ?? env.assentHome;
+  const scheme = /^([a-z][\w+.-]+):\/\//i.exec(place)?.[1];
+  if (!scheme) return fileStore(resolve(place));
+  if (!/^postgres(ql)?$/i.test(scheme)) throw badOption(`A store is a folder or a postgres:// URL, not ${scheme}://.`);
+  const opened =
+    byUrl.get(place) ?? import("../stores/postgres/index.ts").then(({ postgresStore }) => postgresStore(place));
+  byUrl.set(place, opened);
+  return opened;
+}
+
+/** To a caller that names a tenant, another tenant's session does not exist. */
+export function ownEntries(stored: StoredEntry[], id: string, tenant: string | undefined): Entry[] {
+  const entries = stored as Entry[];
+  if (tenant === undefined || (entries[0]?.type === "session" && entries[0].tenant === tenant)) return entries;
+  throw new AssentError("session_not_found", `There is no session "${id}" for the tenant "${tenant}".`);
+}
+
+export async function readEntries(id: string, options: StoreOptions): Promise<Entry[]> {
+  return ownEntries(await (await storeOf(options)).read(id), id, options.tenant);
+}

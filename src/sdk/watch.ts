@@ -1,0 +1,44 @@
+import type { ApprovalEvent, ApprovalRequest } from "../core/permissions.ts";
+import type { RequestFilter, Store } from "../core/store.ts";
+import { LONGEST_TIMER_MS } from "../engine/abortable.ts";
+import { expire, isOverdue } from "../engine/settle.ts";
+import { EventQueue } from "./event-queue.ts";
+
+export interface Watcher {
+  subscribed: Promise<unknown>;
+  events: AsyncGenerator<ApprovalEvent, void>;
+}
+
+export function watch(store: Store, { sessionId, tenant }: RequestFilter, onLeave: () => void): Watcher {
+  const events = new EventQueue<ApprovalEvent>();
+  const deadlines = new Map<string, NodeJS.Timeout>();
+  let left = false;
+
+  /** With no session alive, a watcher is the only one to see a deadline pass. */
+  function mind(request: ApprovalRequest): void {
+    if (left || request.expiresAt === undefined) return;
+    clearTimeout(deadlines.get(request.id));
+    // A failure is harmless: whoever reads the request next ends it.
+    const due = (): unknown => (isOverdue(request) ? expire(store, request).catch(() => {}) : mind(request));
+    deadlines.set(request.id, setTimeout(due, Math.min(request.expiresAt - Date.now(), LONGEST_TIMER_MS)).unref());
+  }
+
+  const watching = store.watch((event) => {
+    const { request } = event;
+    if ((sessionId ?? request.sessionId) !== request.sessionId || (tenant ?? request.tenant) !== request.tenant) return;
+    events.push(event);
+    if (event.type === "requested") return mind(request);
+    clearTimeout(deadlines.get(request.id));
+    deadlines.delete(request.id);
+  });
+  watching.then(async () => (await store.pending({ sessionId, tenant })).forEach(mind)).catch(() => {});
+
+  const reader = events.reader(async () => {
+    if (left) return;
+    left = true;
+    onLeave();
+    for (const timer of deadlines.values()) clearTimeout(timer);
+    (await watching.catch(() => undefined))?.();
+  });
+  return { subscribed: watching, events: { ...reader, next: () => watching.then(() => reader.next()) } };
+}

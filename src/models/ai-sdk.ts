@@ -65,17 +65,16 @@ async function stream(
   watchdog: Watchdog,
 ): Promise<void> {
   const reader = (await model.doStream({ ...options, abortSignal } as never)).stream.getReader();
+  const cancel = (): void => void reader.cancel().catch(() => {});
+  abortSignal.addEventListener("abort", cancel);
   const parts = new PartReader(reply);
-  try {
-    while (!abortSignal.aborted && !reply.stop) {
-      const { done, value } = await reader.read();
-      if (done || abortSignal.aborted) break;
-      watchdog.feed();
-      parts.read(value as Part);
-    }
-  } finally {
-    reader.cancel().catch(() => {});
+  while (!reply.stop && !abortSignal.aborted) {
+    const { done, value } = await reader.read();
+    if (done || abortSignal.aborted) break;
+    watchdog.feed();
+    parts.read(value as Part);
   }
+  cancel();
 }
 
 function asFailure(error: unknown): Failure {
@@ -166,9 +165,11 @@ class PartReader {
   #finish({ finishReason, usage }: Part & { type: "finish" }): void {
     const { unified, raw } = isObject(finishReason) ? finishReason : { unified: finishReason, raw: undefined };
     if (unified === "error") throw transient(`the provider ended the reply with an error${raw ? ` (${raw})` : ""}`);
+    if (usage) Object.assign(this.#reply.usage, tokenCounts(usage));
+    // Providers also report a finish when their stream merely ended.
+    if (/^(other|unknown)$/.test(String(unified)) && !raw && this.#reply.usage.output_tokens === 0) return;
     for (const { block } of this.#begun.values()) block.invalid = "The arguments were never completed.";
     this.#reply.stop = unified === "length" ? "max_tokens" : unified === "content-filter" ? "refusal" : "end_turn";
-    if (usage) Object.assign(this.#reply.usage, tokenCounts(usage));
   }
 }
 

@@ -14,6 +14,7 @@ const CACHE = { type: "ephemeral" } as const;
 /** A user message ends by closing its last block, its content and itself. */
 const MESSAGE_END = "}]}";
 const CLOSE_BODY_MARKED = Buffer.from(`,"cache_control":${toJson(CACHE)}${MESSAGE_END}]}`);
+/** The version that Snowflake and every gateway take. The requests are valid under 2026-10-21 too. */
 const HEADERS = { "anthropic-version": "2023-06-01" };
 
 /** Anthropic Messages. */

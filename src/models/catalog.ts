@@ -23,7 +23,7 @@ function claudeVersion(model: string): number | undefined {
 }
 
 function gptVersion(model: string): number | undefined {
-  const found = /gpt-(\d+(?:\.\d)?)/.exec(model);
+  const found = /gpt-(\d(?:\.\d)?)(?!\d)/.exec(model);
   return found ? Number(found[1]) : undefined;
 }
 

@@ -10,6 +10,8 @@ import type { Adapter } from "./retry.ts";
 export interface Endpoint {
   /** The dialect's path is added to it. */
   base: URL;
+  /** No proxy could reach it. */
+  direct?: boolean;
   cures: Adapter["cures"];
   secrets: readonly string[];
   /** Called for each attempt, since tokens expire. */
@@ -58,11 +60,19 @@ export class WireAdapter implements Adapter {
 
   async attempt(request: ModelRequest, reply: ReplyBuilder, stallMs: number): Promise<void> {
     const dialect = this.#dialect;
-    this.#route ??= await routeTo(joined(this.#endpoint.base, dialect.path), this.#env);
+    this.#route ??= await this.#findRoute();
     const headers = { ...dialect.headers, ...(await this.#endpoint.authorize()) };
     const { signal } = request;
     const onData = dialect.reader(reply);
     return postForEvents({ ...this.#route, headers, body: dialect.body(request), signal, stallMs, onData });
+  }
+
+  #findRoute(): Route | Promise<Route> {
+    const { base, direct } = this.#endpoint;
+    const url = new URL(base);
+    // The query stays, since Azure needs it.
+    url.pathname = url.pathname.replace(/\/+$/, "") + this.#dialect.path;
+    return direct ? { url } : routeTo(url, this.#env);
   }
 
   adapt(failure: Failure): string | undefined {
@@ -70,13 +80,6 @@ export class WireAdapter implements Adapter {
     const renewed = failure.kind === "authentication_failed" && this.#endpoint.renew?.();
     return renewed ? "Trying again with a newer token." : undefined;
   }
-}
-
-/** Keeps the base's query, which Azure needs. */
-function joined(base: URL, path: string): URL {
-  const url = new URL(base);
-  url.pathname = url.pathname.replace(/\/+$/, "") + path;
-  return url;
 }
 
 /** `source` names the setting. The value is not shown, as it may hold a password. */

@@ -30,7 +30,7 @@ export const transient = (message: string, retries = Infinity): Failure =>
 
 const TOO_LONG = new RegExp(
   [
-    "(prompt|input|request|conversation)( is)? too (long|large)(?! for \\S+ in organization)",
+    "(prompt|input|request|conversation)( is)? too (long|large)",
     "context[_ ](length|window|size|limit)[_ ](has been |is |was )?exceeded",
     "exceed(s|ed)?[_ ].{0,40}context",
     "maximum (context|prompt|model) length",
@@ -41,6 +41,9 @@ const TOO_LONG = new RegExp(
     "reduce the length of the messages",
     "exceeded model token limit",
     "request_too_large",
+    "too large for model",
+    "range of input length",
+    "context overflow",
   ].join("|"),
   "i",
 );
@@ -73,8 +76,8 @@ export function providerFailure(body: unknown, httpStatus?: number, headers: Hea
     return new Failure("authentication_failed", message, { status: status ?? 401 });
   }
   if (status === 402 || SPENT.test(words)) return new Failure("billing_error", message);
-  if (status === 429 || THROTTLED.test(words)) return new Failure("rate_limit", message, retry);
   if (status === 413 || TOO_LONG.test(words)) return new Failure("invalid_request", message, { tooLong: true });
+  if (status === 429 || THROTTLED.test(words)) return new Failure("rate_limit", message, retry);
   if (status && status < 500 && status !== 408 && status !== 409) {
     return new Failure("invalid_request", message, { status });
   }

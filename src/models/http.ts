@@ -28,14 +28,23 @@ export interface Post extends Route {
 
 const agents: Record<string, Agent> = {};
 
-function open({ url, proxy, headers, body }: Post): ClientRequest {
-  const client = url.protocol === "https:" ? process.getBuiltinModule("https") : process.getBuiltinModule("http");
-  // An agent's idle sockets do not keep Node alive.
-  agents[url.protocol] ??= new client.Agent({ keepAlive: true, maxFreeSockets: 1024 });
+const clientFor = ({ protocol }: URL): typeof import("node:http") | typeof import("node:https") =>
+  protocol === "https:" ? process.getBuiltinModule("https") : process.getBuiltinModule("http");
+
+/** An agent's idle sockets do not keep Node alive. */
+function agentFor({ url, proxy }: Route): Agent {
+  if (proxy) return proxy.agent;
+  const agent = agents[url.protocol] ?? new (clientFor(url).Agent)({ keepAlive: true, maxFreeSockets: 1024 });
+  agents[url.protocol] = agent;
+  return agent;
+}
+
+function open(post: Post): ClientRequest {
+  const { url, headers, body } = post;
   const length = body.reduce((sum, part) => sum + part.length, 0);
-  const request = client.request(url, {
+  const request = clientFor(url).request(url, {
     method: "POST",
-    agent: proxy?.agent ?? agents[url.protocol],
+    agent: agentFor(post),
     headers: { ...headers, "content-type": "application/json", "user-agent": "assent-sdk", "content-length": length },
   });
   for (const part of body) request.write(part);
@@ -49,6 +58,7 @@ export function postForEvents(post: Post): Promise<void> {
     let request = open(post);
     let linger: NodeJS.Timeout | undefined;
     let settled = false;
+    let reopened = false;
     const watchdog = watch(post.signal, post.stallMs, abandon);
 
     function settle(failure?: unknown): void {
@@ -68,8 +78,14 @@ export function postForEvents(post: Post): Promise<void> {
     function onRequestError(error: NodeJS.ErrnoException): void {
       if (settled) return;
       const closedWhileIdle = request.reusedSocket && (error.code === "ECONNRESET" || error.code === "EPIPE");
-      if (closedWhileIdle) request = open(post).on("error", onRequestError).on("response", onResponse);
-      else abandon(networkFailure(error, place));
+      if (!closedWhileIdle || reopened) {
+        abandon(networkFailure(error, place));
+        return;
+      }
+      reopened = true;
+      // The other idle sockets are older still.
+      for (const socket of Object.values(agentFor(post).freeSockets).flat()) socket?.destroy();
+      request = open(post).on("error", onRequestError).on("response", onResponse);
     }
 
     function onResponse(response: IncomingMessage): void {
@@ -149,6 +165,11 @@ class ResponseReader {
   #explain(): Failure {
     const { statusCode = 0, headers } = this.#response;
     const body = this.#opening?.trim() ?? "";
+    const { proxy } = this.#post;
+    if (statusCode === 407 && proxy) {
+      const cure = "Put the user and password in its URL";
+      return new Failure("invalid_request", `the proxy ${proxy.host} wants a login (HTTP 407). ${cure}`);
+    }
     if (statusCode >= 400) return providerFailure(body, statusCode, headers);
     const json = parseJson(body);
     if (isObject(json) && (json.error || json.code)) return providerFailure(json, undefined, headers);

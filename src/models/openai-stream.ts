@@ -1,6 +1,6 @@
 import type OpenAI from "openai";
 import type { Arguments, ToolUseBlock } from "../core/messages.ts";
-import { providerFailure, transient } from "./failure.ts";
+import { parseJson, providerFailure, transient } from "./failure.ts";
 import { asCount, asText, type Draft, isObject, type ReplyBuilder } from "./reply.ts";
 
 /** With what compatible servers add. */
@@ -11,6 +11,8 @@ type Delta = OpenAI.ChatCompletionChunk.Choice.Delta & {
   reasoning_details?: Arguments[];
 };
 type CallDelta = OpenAI.ChatCompletionChunk.Choice.Delta.ToolCall & { extra_content?: unknown };
+
+const isWhole = (json: string): boolean => json.endsWith("}") && parseJson(json) !== undefined;
 
 /** Reads a Chat Completions stream. It marks no blocks, so each change of kind starts one. */
 export class ChunkReader {
@@ -101,8 +103,9 @@ export class ChunkReader {
 
   #readCall({ index, id, function: piece, extra_content }: CallDelta): void {
     let call = this.#calls.get(index);
-    // Some servers give every call the same index, or none, so a new id or a second name also starts a call.
-    const another = call && (id && call.id ? id !== call.id : piece?.name && call.draft.json.trimEnd().endsWith("}"));
+    // Some servers give every call the same index, or none, and some repeat the name or change the id in each piece.
+    const another =
+      call && piece?.name && (id && call.id ? id !== call.id : piece.arguments && isWhole(call.draft.json));
     if (!call || another) {
       this.#closeText();
       call = { id: asText(id), draft: this.#reply.openCall(id, piece?.name) };

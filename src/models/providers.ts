@@ -26,8 +26,8 @@ interface Provider {
   home: string;
   /** The base URL for an address as people write it. */
   base(address: string): string;
-  /** It answers at `home` without a key. */
-  open?: boolean;
+  /** Its `home` is this machine, where it needs no key and no proxy. */
+  local?: boolean;
   contextWindow?: number;
 }
 
@@ -55,7 +55,7 @@ const PROVIDERS = {
       const url = address.includes("://") ? address : `http://${address}${/:\d+/.test(address) ? "" : ":11434"}`;
       return url.replace(/(\/v1)?\/?$/, "/v1");
     },
-    open: true,
+    local: true,
     contextWindow: 32_768,
   },
 } satisfies Record<string, Provider>;
@@ -81,7 +81,7 @@ export async function providerModel(
   const provider: Provider = PROVIDERS[which];
   const source = provider.keys.find((variable) => env.get(variable));
   const address = env.get(provider.address)?.trim();
-  if (!source && !address && !provider.open) {
+  if (!source && !address && !provider.local) {
     const cure = `Set ${provider.keys[0]}, or ${provider.address} for a server that needs no key.`;
     throw new ModelError("authentication_failed", `There is no key for the model ${name}. ${cure}`);
   }
@@ -91,6 +91,7 @@ export async function providerModel(
   else if (key) headers.authorization = `Bearer ${key}`;
   const endpoint: Endpoint = {
     base: baseUrl(provider.base(address ?? provider.home), provider.address),
+    direct: provider.local && !address,
     cures: { key: source ?? provider.keys[0], address: provider.address },
     secrets: key ? [key] : [],
     authorize: () => headers,

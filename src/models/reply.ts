@@ -1,4 +1,4 @@
-import type { Arguments, AssistantBlock, Message, ToolUseBlock, Usage } from "../core/messages.ts";
+import type { Arguments, AssistantBlock, ToolUseBlock, Usage } from "../core/messages.ts";
 import type { ModelReply, ModelRequest, PartialEvent } from "../core/model.ts";
 import { Failure, FEW_RETRIES, parseJson, transient } from "./failure.ts";
 
@@ -22,7 +22,7 @@ export const asText = (value: unknown): string => (typeof value === "string" ? v
 export const asCount = (value: unknown): number =>
   Number.isSafeInteger(value) && (value as number) > 0 ? (value as number) : 0;
 
-const randomId = (): string => Math.random().toString(36).slice(2, 11).padEnd(9, "0");
+const randomId = (prefix: string): string => `${prefix}_${Math.random().toString(36).slice(2)}`;
 
 /** Gathers one attempt's stream into a reply, and reports partial events on the way. */
 export class ReplyBuilder {
@@ -36,21 +36,19 @@ export class ReplyBuilder {
   };
   readonly #drafts: Draft[] = [];
   readonly #model: string;
-  readonly #history: readonly Message[];
   readonly #report: ((event: PartialEvent) => void) | undefined;
   #id = "";
   #characters = 0;
 
-  constructor(model: string, { messages, onPartial }: ModelRequest) {
+  constructor(model: string, onPartial: ModelRequest["onPartial"]) {
     this.#model = model;
-    this.#history = messages;
     this.#report = onPartial;
   }
 
   /** Only the first call counts. */
   start(id?: unknown): void {
     if (this.#id) return;
-    this.#id = asText(id) || `msg_${randomId()}${randomId()}`;
+    this.#id = asText(id) || randomId("msg");
     this.#report?.({ type: "message_start", message: { id: this.#id, role: "assistant", model: this.#model } });
   }
 
@@ -58,12 +56,10 @@ export class ReplyBuilder {
     return this.#open(type === "text" ? { type, text: "" } : { type, thinking: "", signature: "" });
   }
 
-  /** Some servers give no id, or the same one at every step. */
+  /** Some servers give no id. */
   openCall(id: unknown, name: unknown): Draft<ToolUseBlock> {
-    const given = asText(id);
-    const unique = given && !this.#isTaken(given) ? given : randomId();
-    this.#count(unique.length + asText(name).length);
-    return this.#open({ type: "tool_use", id: unique, name: asText(name), input: {} });
+    this.#count(asText(id).length + asText(name).length);
+    return this.#open({ type: "tool_use", id: asText(id) || randomId("call"), name: asText(name), input: {} });
   }
 
   write(draft: Draft, text: unknown): void {
@@ -100,15 +96,19 @@ export class ReplyBuilder {
 
   finish(): ModelReply {
     if (!this.stop) throw transient("the stream ended before the reply did");
-    const cut = this.stop === "max_tokens" || this.stop === "refusal";
+    const refused = this.stop === "refusal";
+    const cut = refused || this.stop === "max_tokens";
     const lastCall = this.#drafts.findLast(({ block }) => block.type === "tool_use");
     for (const draft of this.#drafts) {
       this.close(draft);
       if (draft.block.type !== "tool_use") continue;
       // A server may mend cut-off JSON, so that it parses and yet says something else.
-      readArguments(draft.block, draft.json || draft.whole || "", cut && draft === lastCall);
+      readArguments(draft.block, draft.json || draft.whole || "", refused || (cut && draft === lastCall));
     }
     const content = this.#drafts.map(({ block }) => block).filter(hasSubstance);
+    if (refused && !content.some(({ type }) => type === "text")) {
+      throw new Failure("invalid_request", "the provider's safety filter refused this conversation");
+    }
     if (!cut && content.every(({ type }) => type === "thinking")) throw transient("the reply was empty", FEW_RETRIES);
     this.start();
     this.#report?.({ type: "message_stop" });
@@ -128,14 +128,6 @@ export class ReplyBuilder {
   #count(characters: number): void {
     this.#characters += characters;
     if (this.#characters > MAX_CHARACTERS) throw tooLarge(`${MAX_CHARACTERS} characters`);
-  }
-
-  #isTaken(id: string): boolean {
-    const hasId = (block: AssistantBlock): boolean => block.type === "tool_use" && block.id === id;
-    return (
-      this.#drafts.some(({ block }) => hasId(block)) ||
-      this.#history.some((message) => message.role === "assistant" && message.content.some(hasId))
-    );
   }
 }
 

@@ -12,6 +12,12 @@ const FIRST_DELAY_MS = 250;
 const LONGEST_DELAY_MS = 30_000;
 const TOTAL_WAIT_MS = 300_000;
 
+const HIDDEN = "[hidden]";
+/** A shorter key is a stand-in for a local server, and likely an ordinary word. */
+const SHORTEST_KEY = 8;
+/** An AI SDK model does not show us its key. */
+const LOOKS_LIKE_KEY = /\bsk-[\w-]{8,}|(?<=Bearer )[\w.~+/=-]{16,}/g;
+
 /** One provider's part: a single attempt at a reply. */
 export interface Adapter {
   /** What a person should set when the credential is refused, or when the model or server is not found. */
@@ -30,7 +36,7 @@ export type Identity = Pick<Model, "name" | "id" | "origin" | "keySource"> & { c
 /** Parts of a history that a provider may refuse. Left in, they would fail every later turn too. */
 const DISPENSABLE = [
   { refusal: /signature|thinking.{0,80}block|reasoning_content/i, strip: withoutThinking, what: "earlier thinking" },
-  { refusal: /image|\bpdf\b|document|multi-?modal|vision|media.?type/i, strip: withoutMedia, what: "attachments" },
+  { refusal: /image|\b(pdf|documents?|vision)\b|multi-?modal|media.?type/i, strip: withoutMedia, what: "attachments" },
 ];
 
 /** Gives every adapter the same retry budget and the same errors. */
@@ -42,6 +48,7 @@ export class RetryingModel implements Model {
   readonly contextWindow: number;
   readonly secrets: readonly string[];
   readonly #adapter: Adapter;
+  readonly #env: Environment;
   readonly #maxRetries: number;
   readonly #stallMs: number;
   #stripped: WeakMap<Message, Message> | undefined;
@@ -55,6 +62,7 @@ export class RetryingModel implements Model {
       wholeNumber(env, "ASSENT_CONTEXT_WINDOW", 1000) ?? identity.contextWindow ?? contextWindowOf(identity.origin);
     this.secrets = adapter.secrets;
     this.#adapter = adapter;
+    this.#env = env;
     this.#maxRetries = wholeNumber(env, "ASSENT_MAX_RETRIES", 0) ?? DEFAULT_RETRIES;
     this.#stallMs = wholeNumber(env, "ASSENT_STALL_TIMEOUT_MS", 1) ?? adapter.stallMs;
   }
@@ -65,7 +73,7 @@ export class RetryingModel implements Model {
       signal.throwIfAborted();
       const stripped = this.#stripped;
       const sent = stripped ? { ...request, messages: request.messages.map((m) => stripped.get(m) ?? m) } : request;
-      const reply = new ReplyBuilder(this.name, request);
+      const reply = new ReplyBuilder(this.name, request.onPartial);
       try {
         await this.#adapter.attempt(sent, reply, this.#stallMs);
         return reply.finish();
@@ -110,8 +118,8 @@ export class RetryingModel implements Model {
   }
 
   #describe({ message }: Failure): string {
-    const secrets = this.secrets.filter((secret) => secret.length >= 4);
-    const masked = secrets.reduce((text, secret) => text.replaceAll(secret, "[hidden]"), message);
+    const secrets = [...this.secrets, ...this.#env.secrets()].filter((secret) => secret.length >= SHORTEST_KEY);
+    const masked = secrets.reduce((text, key) => text.replaceAll(key, HIDDEN), message).replace(LOOKS_LIKE_KEY, HIDDEN);
     return `Model ${this.name}: ${masked}${/[.!?…]$/.test(masked) ? "" : "."}`;
   }
 

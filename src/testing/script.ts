@@ -1,6 +1,7 @@
 import { messageOf } from "../core/errors.ts";
 import type { Arguments, Message, Usage } from "../core/messages.ts";
 import type { ModelReply } from "../core/model.ts";
+import { didYouMean } from "../core/nearest.ts";
 import { problemIn } from "./history.ts";
 
 export interface ScriptedRequest {
@@ -72,7 +73,7 @@ export function player(script: Script): (request: ScriptedRequest) => Promise<Pe
     if (step === undefined) {
       return refusal({
         status: 400,
-        body: `The script ran out: it has ${script.length} steps, and this is request ${played}.`,
+        body: `The script ran out: it has ${script.length} step${script.length === 1 ? "" : "s"}, and this is request ${played}.`,
       });
     }
     try {
@@ -88,7 +89,11 @@ export function player(script: Script): (request: ScriptedRequest) => Promise<Pe
 /** Random, since one session may meet several scripts, in several processes. */
 const uniqueId = (prefix: string): string => `${prefix}_${Math.random().toString(36).slice(2)}`;
 
-function perform({ text = [], thinking = [], calls = [], usage, stop, fail }: Reply): Performance | Refusal {
+const FIELDS = ["text", "thinking", "calls", "usage", "stop", "fail"];
+
+function perform({ text = [], thinking = [], calls = [], usage, stop, fail, ...rest }: Reply): Performance | Refusal {
+  const [unknown] = Object.keys(rest);
+  if (unknown) throw new Error(`a step has no field "${unknown}".${didYouMean(unknown, FIELDS)}`);
   if (typeof fail === "object") return refusal(fail);
   if (fail === "too_long") return refusal({ status: 400, body: "prompt is too long for this model's context" });
   const cutOff = fail === "cut_off";

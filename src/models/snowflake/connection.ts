@@ -1,4 +1,4 @@
-import { readFileSync, statSync } from "node:fs";
+import { existsSync, readFileSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { parse, TomlError } from "smol-toml";
 import type { Environment } from "../../core/environment.ts";
@@ -36,8 +36,8 @@ const parsed = new Map<string, { version: string; table: Arguments }>();
 
 /** Undefined where there is no such file. It is parsed again only when it has changed. */
 function tableIn(path: string): Arguments | undefined {
-  const stats = statSync(path, { throwIfNoEntry: false });
-  if (!stats) return undefined;
+  if (!existsSync(path)) return undefined;
+  const stats = statSync(path);
   const version = `${stats.ino} ${stats.size} ${stats.ctimeMs}`;
   const known = parsed.get(path);
   if (known?.version === version) return known.table;
@@ -72,7 +72,7 @@ function configFolder(env: Environment): string {
     win32: join(env.home, "AppData", "Local"),
   };
   const other = join(system[process.platform] ?? env.get("XDG_CONFIG_HOME") ?? join(env.home, ".config"), "snowflake");
-  return [usual, other].find((folder) => statSync(folder, { throwIfNoEntry: false })) ?? usual;
+  return [usual, other].find(existsSync) ?? usual;
 }
 
 /** The named connection, which must exist; or the default one, if there is any. */

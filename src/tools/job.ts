@@ -41,11 +41,11 @@ export async function startJob(command: string, options: JobOptions, context: Ru
   const timer = timeoutMs === undefined ? undefined : setTimeout(stop, timeoutMs, late).unref();
   const interrupt = (): void => stop("Interrupted.");
   if (context.signal.aborted) interrupt();
-  else if (!background) context.signal.addEventListener("abort", interrupt);
+  // This outlasts the command: an interrupt also ends what the turn's earlier commands left running.
+  else context.signal.addEventListener("abort", interrupt);
 
   const done = running.exited.then((exit) => {
     clearTimeout(timer);
-    context.signal.removeEventListener("abort", interrupt);
     listening = background;
     job.ending = { failed: stopped !== undefined || exit.code !== 0, text: stopped ?? exitText(exit) };
     if (exit.note) output.add(Buffer.from(`\n${exit.note}`));

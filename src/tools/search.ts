@@ -1,7 +1,7 @@
 import { isAbsolute } from "node:path";
 import type { Place } from "../core/rules.ts";
 import type { PrepareContext, Tool } from "../core/tool.ts";
-import { statOf } from "../workspace/files.ts";
+import { entryAt } from "../workspace/paths.ts";
 import { type FilePlan, placeOf, planFor } from "./file-access.ts";
 import { objectSchema } from "./spec.ts";
 
@@ -21,17 +21,8 @@ interface GlobPlan extends FilePlan {
 
 const PATTERN = { type: "string", minLength: 1 };
 
-function isFile({ realPath }: Place): boolean {
-  try {
-    return statOf(realPath)?.isDirectory() === false;
-  } catch {
-    // The search reports it, once that is allowed.
-    return false;
-  }
-}
-
 function searchPlan(file: Place): FilePlan {
-  if (isFile(file)) return planFor("file_read", file);
+  if (entryAt(file.realPath)?.isDirectory() === false) return planFor("file_read", file);
   const { path, realPath } = file;
   return { resource: path, file, accesses: [{ action: "file_read", resource: path, realPath, search: true }] };
 }

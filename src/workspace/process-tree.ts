@@ -5,6 +5,9 @@ import { MARK } from "./reaper.ts";
 /** Time to clean up after SIGTERM: git, for one, removes its lock files. */
 const GRACE_MS = 300;
 const POLL_MS = 10;
+const MARK_VALUE = new RegExp(`${MARK}=([\\d.]+)`);
+
+type MarkTest = (mark: string) => boolean;
 
 /** Whether there was such a process or, for a negative id, such a group. */
 export function sendSignal(id: number, signal: NodeJS.Signals | 0): boolean {
@@ -30,15 +33,15 @@ function liveProcess(pid: number): { parent: number; session: number } | undefin
   return stat && state !== "Z" ? { parent: Number(parent), session: Number(session) } : undefined;
 }
 
-/** Processes that carry the mark or share a leader's session, with all their descendants. */
-async function findProcesses(mark: string, leaders: ReadonlySet<number>): Promise<number[]> {
+/** Processes that carry such a mark or share a leader's session, with all their descendants. */
+async function findProcesses(isMeant: MarkTest, leaders: ReadonlySet<number>): Promise<number[]> {
   const found = new Set<number>();
   const children = new Map<number, number[]>();
   const pace = pacer();
   for (const pid of readdirSync("/proc").map(Number).filter(Boolean)) {
     const live = liveProcess(pid);
     if (!live) continue;
-    if (leaders.has(live.session) || procFile(pid, "environ").includes(`${MARK}=${mark}`)) found.add(pid);
+    if (leaders.has(live.session) || isMeant(MARK_VALUE.exec(procFile(pid, "environ"))?.[1] ?? "")) found.add(pid);
     else if (!children.get(live.parent)?.push(pid)) children.set(live.parent, [pid]);
     await pace();
   }
@@ -46,15 +49,15 @@ async function findProcesses(mark: string, leaders: ReadonlySet<number>): Promis
   return [...found];
 }
 
-/** Ends the leaders' groups and, on Linux, whatever left them. `mark` is a prefix of the marks meant. */
-export async function stopProcesses(mark: string, leaders: ReadonlySet<number>): Promise<void> {
+/** Ends the leaders' groups and, on Linux, whatever left them. */
+export async function stopProcesses(isMeant: MarkTest, leaders: ReadonlySet<number>): Promise<void> {
   const groups = [...leaders].map((pid) => -pid);
   const hasProc = procFile(process.pid, "stat") !== "";
   const isAlive = (id: number): boolean => (hasProc ? liveProcess(id) !== undefined : sendSignal(id, 0));
   let targets: number[] = [];
   // The last round is for what was forked while the one before it looked.
   for (const signal of ["SIGTERM", "SIGKILL", "SIGKILL"] as const) {
-    const found = hasProc ? await findProcesses(mark, leaders) : groups;
+    const found = hasProc ? await findProcesses(isMeant, leaders) : groups;
     targets = [...new Set([...targets, ...found])].filter(isAlive);
     if (targets.length === 0) return;
     for (const id of signal === "SIGKILL" ? [...groups, ...targets] : targets) sendSignal(id, signal);

@@ -35,14 +35,15 @@ let families = 0;
 /** Processes that end together, with everything that they started. */
 export class ProcessFamily {
   readonly #mark = `${++families}.`;
-  /** The leaders whose groups still have members. */
-  readonly #leaders = new Set<number>();
+  /** The leaders whose groups still have members, by mark. */
+  readonly #leaders = new Map<string, number>();
+  #doomed: { marks: Set<string>; stopped: Promise<void> } | undefined;
   #started = 0;
 
   /** Never throws: a process that cannot start says why on its error output, and exits with 127. */
   start(options: ProcessOptions): RunningCommand {
     const { onOutput, onErrorOutput = onOutput } = options;
-    const mark = `${this.#mark}${++this.#started}.`;
+    const mark = `${this.#mark}${++this.#started}`;
     const failed = (error: unknown): Exit => {
       onErrorOutput(Buffer.from(`Could not start ${options.file}: ${whyNotStarted(error, options.cwd)}\n`));
       return { code: CANNOT_START, signal: null };
@@ -56,7 +57,7 @@ export class ProcessFamily {
     }
     for (const output of outputs) output.on("data", output === child.stderr ? onErrorOutput : onOutput);
     const { pid } = child;
-    if (pid !== undefined) this.#watch(child, pid);
+    if (pid !== undefined) this.#watch(child, pid, mark);
 
     let stopping: Promise<void> | undefined;
     const exited = new Promise<Exit>((resolve) => {
@@ -70,7 +71,7 @@ export class ProcessFamily {
     return {
       exited,
       kill: () => {
-        stopping ??= stopProcesses(mark, new Set(pid !== undefined && this.#leaders.has(pid) ? [pid] : []));
+        stopping ??= this.#stop(mark);
       },
       unref() {
         child.unref();
@@ -80,18 +81,34 @@ export class ProcessFamily {
   }
 
   async close(): Promise<void> {
-    if (this.#started > 0) await stopProcesses(this.#mark, this.#leaders);
+    if (this.#started === 0) return;
+    await stopProcesses((mark) => mark.startsWith(this.#mark), new Set(this.#leaders.values()));
   }
 
-  #watch(child: ChildProcess, pid: number): void {
+  /** An interrupt stops all of a turn's commands at once, and one look at the machine's processes serves them. */
+  #stop(mark: string): Promise<void> {
+    if (!this.#doomed) {
+      const marks = new Set<string>();
+      const stopped = Promise.resolve().then(() => {
+        this.#doomed = undefined;
+        const leaders = [...marks].flatMap((each) => this.#leaders.get(each) ?? []);
+        return stopProcesses((each) => marks.has(each), new Set(leaders));
+      });
+      this.#doomed = { marks, stopped };
+    }
+    this.#doomed.marks.add(mark);
+    return this.#doomed.stopped;
+  }
+
+  #watch(child: ChildProcess, pid: number, mark: string): void {
     const release = killWithHost(pid);
-    this.#leaders.add(pid);
+    this.#leaders.set(mark, pid);
     // The id of an empty group may be given to a stranger, so it must be forgotten soon.
     const forgetOnceEmpty = (): void => {
       if (sendSignal(-pid, 0)) {
         setTimeout(forgetOnceEmpty, GROUP_POLL_MS).unref();
       } else {
-        this.#leaders.delete(pid);
+        this.#leaders.delete(mark);
         release();
       }
     };

@@ -46,8 +46,6 @@ export interface Situation {
   hook?: { behavior: "allow" | "ask"; reason?: string | undefined } | undefined;
   /** Present when Bash is confined. In plan mode its workspace is then read-only. */
   sandbox?: { autoAllow: boolean } | undefined;
-  /** The model entered plan mode from a mode that accepts plans. */
-  acceptsPlans?: boolean;
 }
 
 export interface Verdict {

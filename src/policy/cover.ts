@@ -87,7 +87,8 @@ function spellsOut({ pattern }: Rule, access: FileAccess, places: Places): boole
 /** `owner` is the rule that covers the command whose operand this is. */
 export function fileCover(allow: RuleList, access: FileAccess, tool: string, places: Places, owner?: Rule): Cover {
   const inState = touchesState(access, places);
-  if (inState && tool === "Bash") return by(undefined, "it is in Assent's state folder");
+  if (inState && (tool === "Bash" || access.action === "file_read"))
+    return by(undefined, "it is in Assent's state folder");
   const stateNames = inState ? places.state.flatMap(({ path }) => namesOf(path).slice(-1)) : undefined;
   const name = protectedName(access, places);
   const mustName = stateNames ?? (name === undefined ? undefined : [name]);

@@ -102,7 +102,7 @@ export function decide(lists: RuleLists, places: Places, call: Call, situation: 
   if (hook?.behavior === "allow") return allowAll("hook", hook.reason ?? "A PreToolUse hook allows it.");
   if (FREE_TOOLS.includes(tool)) return allowAll("free", `${tool} needs no approval.`);
   const isPlan = tool === "ExitPlanMode";
-  if (isPlan && (mode === "autoAcceptPlans" || situation.acceptsPlans)) return allowAll("mode", "Plans are accepted.");
+  if (isPlan && mode === "autoAcceptPlans") return allowAll("mode", "Plans are accepted.");
 
   const open = accesses.filter(({ covered }) => !covered);
   const first = open[0];

@@ -1,3 +1,4 @@
+import { offeredName, providerSafe } from "../core/mcp.ts";
 import { didYouMean } from "../core/nearest.ts";
 import type { Places } from "../core/rules.ts";
 import { BUILT_IN_TOOLS, builtInName } from "../core/tool-names.ts";
@@ -72,7 +73,8 @@ function mcpPattern(name: string, argument: string | undefined): Pattern {
   if (argument !== undefined && argument !== "*") throw new Error("a rule for an MCP tool takes no brackets");
   if (!/^mcp__./.test(name) || name.endsWith("__")) throw new Error("write mcp__server or mcp__server__tool");
   const wholeServer = !name.includes("__", "mcp__".length) && !name.endsWith("*");
-  return { type: "tool", name: (wholeServer ? `${name}__*` : name).split("*") };
+  const parts = (wholeServer ? `${name}__*` : name).split("*");
+  return { type: "tool", name: parts.length === 1 ? [offeredName(name)] : parts.map(providerSafe) };
 }
 
 /** Throws what is wrong with the rule. `restricts` is true for a deny or an ask. */

@@ -6,9 +6,10 @@ import { isAssignment } from "./command-pattern.ts";
 import { type Pattern, parseRule, splitRules } from "./parse-rule.ts";
 import { type PathPattern, Subject } from "./path-pattern.ts";
 
-export interface Rule<Type extends Pattern["type"] = Pattern["type"]> {
+export type Rule<Type extends Pattern["type"] = Pattern["type"]> = Origin & { pattern: Pattern & { type: Type } };
+
+interface Origin {
   text: string;
-  pattern: Extract<Pattern, { type: Type }>;
   source: string;
   line: number | undefined;
   reason: string | undefined;
@@ -102,9 +103,9 @@ export class RuleList {
     this.chains = [...(earlier?.chains ?? [])];
     this.#restricts = restricts;
     this.#places = places;
-    this.#byType = new Index(earlier && earlier.#byType);
-    this.#commands = new Index(earlier && earlier.#commands);
-    this.#paths = new Index(earlier && earlier.#paths);
+    this.#byType = new Index(earlier ? earlier.#byType : undefined);
+    this.#commands = new Index(earlier ? earlier.#commands : undefined);
+    this.#paths = new Index(earlier ? earlier.#paths : undefined);
     for (const rule of rules) {
       const { pattern } = rule;
       this.#byType.add(pattern.type, rule);

@@ -19,7 +19,7 @@ class CompiledRules implements Rules {
     this.warnings = [...(base?.warnings ?? [])];
     const compile = (list: Behavior): RuleList => {
       const added = sources.flatMap((source) => readRules(source, list, places, (text) => this.warnings.push(text)));
-      const earlier = base && base.#lists[list];
+      const earlier = base ? base.#lists[list] : undefined;
       return earlier && added.length === 0 ? earlier : new RuleList(added, list !== "allow", places, earlier);
     };
     this.#lists = { deny: compile("deny"), ask: compile("ask"), allow: compile("allow") };

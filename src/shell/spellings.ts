@@ -95,10 +95,10 @@ export interface Spelt {
   files: boolean;
 }
 
-/** The name that a program goes by, whatever its folder, its case or the version after `python` or `pip`. */
+/** The name that a program goes by, whatever its folder, its case or its version (`python3`, `rimraf@6`). */
 export function programName(word: string): string {
   const name = word.slice(word.lastIndexOf("/") + 1).toLowerCase();
-  return /^(python|pip)[\d.]+$/.exec(name)?.[1] ?? name;
+  return /^(python|pip)[\d.]+$/.exec(name)?.[1] ?? /^([^@]+)@/.exec(name)?.[1] ?? name;
 }
 
 function readAs(row: Spelling | undefined, word: string): string[] {

@@ -1,0 +1,277 @@
+import { basename, dirname, isAbsolute, resolve } from "node:path";
+import type { Function as FunctionNode } from "unbash";
+import type { CommandAccess, UnknownAccess } from "../core/access.ts";
+import type { Effect, FileUse, Surroundings, Tree } from "./effects.ts";
+import { FILES, hasHole, NAME, NUMBER, TEXT } from "./holes.ts";
+import { isNumeric, joinStates, type State, type Value } from "./state.ts";
+import { CHANGES_EXPANSION, EVALUATED, isHarmless, NUMERIC, SET_BY_SHELL, steersShell } from "./variables.ts";
+
+export const MAX_DEPTH = 64;
+/** In characters handled, where a command counts as `COMMAND_COST`. Loops and variables can multiply a short line. */
+const MAX_WORK = 8_000_000;
+export const COMMAND_COST = 50;
+/** Further variables and functions are unknown, which keeps a state cheap to copy. */
+export const MAX_TRACKED = 64;
+
+export class LimitError extends Error {}
+
+export const UNKNOWN: Value = { text: TEXT, inherited: false };
+const INHERITED: Value = { text: TEXT, inherited: true };
+
+const LISTING = new RegExp(`${FILES}(\\d+)${FILES}`, "g");
+
+/** The text that nodes' offsets point into. `span` is set where that is not the command line itself. */
+export interface Source {
+  text: string;
+  span?: [number, number];
+}
+
+/** One pass over a command line: the shell's state as it goes, and the effects found so far. */
+export class Analysis {
+  readonly surroundings: Surroundings;
+  readonly effects: Effect[] = [];
+  state: State;
+  source: Source;
+  /** The node being looked at, to which effects are credited. */
+  node: { pos: number; end: number };
+  /** Whether an inherited variable was expanded since this was last cleared. */
+  sawInherited = false;
+  /** `set -x` prints every expansion. */
+  tracing = false;
+  /** How many times over the enclosing loops are being unrolled. */
+  rounds = 1;
+  /** For each enclosing loop or function, the states in which it may be left early. */
+  exits: State[][] = [];
+  /** The states in which a failed expansion may drop the rest of the line. */
+  aborts: State[] = [];
+  readonly functions = new Map<string, Map<FunctionNode, Source>>();
+  readonly called = new Set<FunctionNode>();
+  readonly calling = new Set<string>();
+  readonly arrays = new Set<string>();
+  readonly written = new Map<string, Set<string>>();
+  readonly links: string[] = [];
+  /** Writing to /dev/stdout opens again whatever file that descriptor has, even one opened for reading. */
+  readonly descriptors = { rearranged: false, reopened: false };
+  readonly #listings: FileUse[][] = [];
+  readonly #seen = new Map<string, Effect>();
+  #work = 0;
+  #depth = 0;
+
+  constructor(command: string, surroundings: Surroundings) {
+    this.surroundings = surroundings;
+    this.source = { text: command };
+    this.node = { pos: 0, end: command.length };
+    const folders = [surroundings.cwd];
+    this.state = { folders, variables: new Map(), functions: new Set(), forgot: false, blind: false, dead: false };
+  }
+
+  spend(work: number): void {
+    this.#work += work;
+    if (this.#work > MAX_WORK) throw new LimitError("its loops and expansions make it too large to judge; split it up");
+  }
+
+  nested<Result>(look: () => Result): Result {
+    if (++this.#depth > MAX_DEPTH) throw new LimitError(`it nests more than ${MAX_DEPTH} levels deep`);
+    const { source, node } = this;
+    const result = look();
+    this.source = source;
+    this.node = node;
+    this.#depth--;
+    return result;
+  }
+
+  /** Whatever happens in a subshell leaves this shell as it was. */
+  subshell<Result>(look: () => Result): Result {
+    const { state, exits, aborts } = this;
+    this.exits = [];
+    this.aborts = [];
+    const result = look();
+    this.state = state;
+    this.exits = exits;
+    this.aborts = aborts;
+    return result;
+  }
+
+  get span(): [number, number] {
+    return this.source.span ?? [this.node.pos, this.node.end];
+  }
+
+  get text(): string {
+    return this.source.text.slice(this.node.pos, this.node.end);
+  }
+
+  /** The working directory, or a hole where it is not surely one. */
+  get folder(): string {
+    return this.state.folders.length === 1 ? (this.state.folders[0] as string) : TEXT;
+  }
+
+  join(...states: [State, ...State[]]): State {
+    return states.reduce((one, other) => {
+      if (one.variables !== other.variables) this.spend(one.variables.size + other.variables.size);
+      return joinStates(one, other, (name, state) => this.#unset(name, state));
+    });
+  }
+
+  #unset(name: string, state: State): Value {
+    if (name === "HOME" && !state.forgot) return { text: this.surroundings.home, inherited: true };
+    if (this.surroundings.isInherited(name) || state.forgot) return INHERITED;
+    // The shell's own variables are in capitals, so one in lower case that nobody set is empty.
+    return /^[a-z]/.test(name) ? { text: "", inherited: false } : UNKNOWN;
+  }
+
+  lookUp(name: string): Value {
+    if (NUMERIC.test(name)) return { text: NUMBER, inherited: false };
+    if (this.state.blind || name === "_") return INHERITED;
+    const value = this.state.variables.get(name);
+    if (value) return value;
+    if (name === "PWD" && !this.state.forgot) return { text: this.folder, inherited: false };
+    if (name === "HOME") return this.#unset(name, this.state);
+    return /^[\d@*-]/.test(name) && !this.state.forgot ? UNKNOWN : INHERITED;
+  }
+
+  holdsNumber(name: string): boolean {
+    if (NUMERIC.test(name)) return true;
+    return !this.state.blind && isNumeric((this.state.variables.get(name) ?? this.#unset(name, this.state)).text);
+  }
+
+  /** Notes a variable's value, and nothing else. */
+  remember(name: string, value: Value): void {
+    const { state } = this;
+    if (CHANGES_EXPANSION.test(name)) this.state = { ...state, blind: true };
+    else if (SET_BY_SHELL.test(name)) return;
+    else if (state.variables.size >= MAX_TRACKED && !state.variables.has(name)) this.state = { ...state, forgot: true };
+    else this.state = { ...state, variables: new Map(state.variables).set(name, value) };
+  }
+
+  /** Sets a variable for a command whose own rule covers that. */
+  exportVariable(name: string, value: Value): void {
+    if (!/^[A-Za-z_]\w*$/.test(name)) this.unknown("the shell evaluates a variable's name that is not plain");
+    else if (EVALUATED.test(name) && !isNumeric(value.text)) this.unknown(`${name} can make a command run another`);
+    this.remember(name, value);
+  }
+
+  /** A variable that the shell heeds, or that programs inherit, is set only by a rule's leave. */
+  assign(name: string, value: Value): void {
+    const matters = name !== "_" && (steersShell(name) || this.surroundings.isInherited(name));
+    if (matters && !isHarmless(name, value.text)) this.command({ words: [`${name}=${value.text}`] });
+    this.exportVariable(name, value);
+  }
+
+  #add<Added extends Effect>(key: string, effect: Added): Added {
+    this.spend(key.length);
+    const earlier = this.#seen.get(key);
+    if (earlier) return earlier as Added;
+    this.#seen.set(key, effect);
+    this.effects.push(effect);
+    return effect;
+  }
+
+  command(found: Omit<CommandAccess, "action" | "resource">): CommandAccess {
+    const words = found.words.map((word) => (word.includes(FILES) ? word.replace(LISTING, NAME) : word));
+    const { span } = this;
+    const key = `${span} ${found.kind} ${found.wrappers?.map(({ kind }) => kind)} ${words.join("\0")}`;
+    return this.#add(key, { action: "execute_command", resource: this.text, span, ...found, words });
+  }
+
+  unknown(why: string, atMost?: UnknownAccess["atMost"]): void {
+    const { span } = this;
+    this.#add(`${span} ${atMost} ${why}`, {
+      action: "unknown",
+      resource: this.text,
+      span,
+      why,
+      ...(atMost && { atMost }),
+    });
+  }
+
+  /** A word that stands for any one of the files that `find` would list. */
+  listing(roots: readonly string[], tree: Tree, folder: string): string {
+    const uses = roots.map(
+      (root): FileUse => ({ path: isAbsolute(root) ? root : `${folder}/${root}`, role: "read", tree }),
+    );
+    const relative = roots.some((root) => !isAbsolute(root));
+    // Relative names mean other files once the folder has changed, so the folder is kept beside them.
+    return `${FILES}${this.#listings.push(relative ? [{ path: folder, role: "names" }, ...uses] : uses) - 1}${FILES}`;
+  }
+
+  /** The same listing, for a program that gets it cut at blanks. */
+  splitListing(word: string): string {
+    return word.replace(LISTING, (_, index) => {
+      const uses = this.#listings[Number(index)]?.map((use) =>
+        use.tree ? { ...use, tree: { ...use.tree, split: true } } : use,
+      );
+      return `${FILES}${this.#listings.push(uses ?? []) - 1}${FILES}`;
+    });
+  }
+
+  #listed(use: FileUse, folder: string): FileUse[] | undefined {
+    const index = use.path.split(FILES);
+    const listing = index.length === 3 && !index[0] && !index[2] ? this.#listings[Number(index[1])] : undefined;
+    if (!listing || listing.some(({ tree, path }) => !tree && path !== folder)) return undefined;
+    // A recursive program goes on below the listed folders, whatever the listing left out.
+    return listing.flatMap(({ path, tree }) =>
+      tree
+        ? {
+            ...use,
+            path,
+            tree: use.role === "names" ? undefined : use.tree ? { split: tree.split, follows: "folders" } : tree,
+          }
+        : [],
+    );
+  }
+
+  file(use: FileUse, folder: string, owner?: CommandAccess): void {
+    const { role } = use;
+    const listed = use.path.includes(FILES) ? this.#listed(use, folder) : undefined;
+    if (listed) {
+      for (const one of listed) this.file(one, folder, owner);
+      return;
+    }
+    if (use.path === "" || /^\/dev\/(null|zero|u?random)$/.test(use.path)) return;
+    if (/^\/dev\/(std(out|err)|fd\/[1-9]\d*)$/.test(use.path) || (use.path === "/dev/stdin" && role !== "write")) {
+      this.descriptors.reopened ||= role === "write";
+      return;
+    }
+    const absolute = (path: string): string => (isAbsolute(path) ? path : `${folder}/${path}`);
+    const path = absolute(use.path);
+    const tidy = resolve(path);
+    const atMost = role === "write" ? "file_write" : "file_read";
+    this.spend(this.links.length);
+    if (hasHole(path) || hasHole(use.from ?? "")) {
+      if (use.only !== "guess") this.unknown("it names a file that is known only when it runs", atMost);
+    } else if (/^\/(proc\/(thread-)?self|dev\/(fd|stdin|tcp|udp))(\/|$)/.test(tidy)) {
+      this.unknown(`${tidy} leads wherever the running command makes it lead`, atMost);
+    } else if (
+      this.links.some(
+        (link) => `${tidy}/`.startsWith(`${link}/`) || (path.includes("..") && path.includes(`/${basename(link)}/`)),
+      )
+    ) {
+      this.unknown("it goes through a link that the same line makes", atMost);
+    } else {
+      const { span } = this;
+      const effect = { ...use, action: "file", path, from: use.from && absolute(use.from), owner, span } as const;
+      const detail = use.tree ? JSON.stringify(use.tree) + effect.from : "";
+      this.#add(`${span} ${role} ${use.only} ${owner?.words[0]} ${owner?.kind} ${detail} ${path}`, effect);
+      if (role === "write" && !use.only) this.#noteWritten(tidy);
+    }
+  }
+
+  #noteWritten(path: string): void {
+    for (let rest = path; rest !== "/"; rest = dirname(rest)) {
+      const names = this.written.get(dirname(rest)) ?? new Set();
+      this.spend(rest.length);
+      if (names.has(basename(rest))) return;
+      this.written.set(dirname(rest), names.add(basename(rest)));
+      // The folders above it are new only if they are missing.
+      if (this.surroundings.canEnter(dirname(rest))) return;
+    }
+  }
+
+  /** Whether the line has so far written this path, or a folder above it. */
+  hasWritten(path: string): boolean {
+    for (let rest = path; rest !== "/"; rest = dirname(rest)) {
+      if (this.written.get(dirname(rest))?.has(basename(rest))) return true;
+    }
+    return false;
+  }
+}

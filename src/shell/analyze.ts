@@ -1,0 +1,39 @@
+import { parse } from "unbash";
+import { Analysis, LimitError } from "./analysis.ts";
+import type { Effect, Surroundings } from "./effects.ts";
+import { hasHole } from "./holes.ts";
+import { callFunction, runScript } from "./statements.ts";
+
+/** In characters. Linux gives no program a longer argument. */
+export const MAX_COMMAND_LENGTH = 131_071;
+
+function effectsOf(command: string, surroundings: Surroundings): Effect[] {
+  if (command.length > MAX_COMMAND_LENGTH) {
+    throw new LimitError(`it is longer than ${MAX_COMMAND_LENGTH} characters; put long text in a file with Write`);
+  }
+  const analysis = new Analysis(command, surroundings);
+  if (hasHole(command) || command.includes("\0")) analysis.unknown("it holds characters that are no text");
+  runScript(analysis, parse(command));
+  // Something that we do not see may call a function, so each is judged even if the line never calls it.
+  for (const [name, bodies] of analysis.functions) {
+    if ([...bodies.keys()].some((body) => !analysis.called.has(body)))
+      analysis.subshell(() => callFunction(analysis, name));
+  }
+  const { rearranged, reopened } = analysis.descriptors;
+  if (rearranged && reopened) analysis.unknown("it writes to a descriptor that may be a file's", "file_write");
+  if (!analysis.effects.some(({ action }) => action === "execute_command"))
+    analysis.command({ words: [], kind: "inert" });
+  return analysis.effects;
+}
+
+/** All that a command line says it will run, read and write, and whatever cannot be told from it. */
+export function analyze(command: string, surroundings: Surroundings): Effect[] {
+  try {
+    return effectsOf(command, surroundings);
+  } catch (error) {
+    // The parser runs out of stack on some nesting before it counts it.
+    if (!(error instanceof LimitError || error instanceof RangeError)) throw error;
+    const why = error instanceof LimitError ? error.message : "it nests too deeply";
+    return [{ action: "unknown", resource: command.slice(0, 200), why, limit: true }];
+  }
+}

@@ -1,0 +1,113 @@
+// What the rows of some programs cannot say.
+import { basename, dirname, resolve } from "node:path";
+import type { Tree } from "./effects.ts";
+import { expandBraces } from "./glob.ts";
+import { hasHole } from "./holes.ts";
+import { flagsNamed, has, type Options, valuesOf } from "./options.ts";
+import { folderFrom, type Invocation, type Program, type Use } from "./use.ts";
+
+/** A filter is trusted only if it is known, and about names alone. */
+export const nameGlobs = (globs: string[]): string[] | undefined =>
+  globs.length > 0 && !globs.some((glob) => hasHole(glob) || glob.includes("/")) ? globs : undefined;
+
+function narrow(use: Use, tree: Tree): void {
+  for (const file of use.files) if (file.tree) file.tree = tree;
+}
+
+export function refineGrep(use: Use, options: Options): void {
+  // Where both kinds are given, the first says what becomes of a file that matches neither, and the last wins.
+  const first = flagsNamed(options, "--include --exclude --exclude-from")[0]?.name;
+  narrow(use, {
+    follows: has(options, "-R --dereference-recursive") ? "folders" : undefined,
+    include: first === "--include" ? nameGlobs(valuesOf(options, "--include")) : undefined,
+    exclude: has(options, "--include") ? undefined : nameGlobs(valuesOf(options, "--exclude")),
+    excludeFolders: nameGlobs(valuesOf(options, "--exclude-dir")),
+  });
+}
+
+const FILE_TYPES = new Map([
+  ["go", "*.go"],
+  ["js", "*.{js,jsx,cjs,mjs,vue}"],
+  ["py", "*.{py,pyi}"],
+  ["rust", "*.rs"],
+  ["ts", "*.{ts,tsx,cts,mts}"],
+]);
+
+export function refineRipgrep(use: Use, options: Options): void {
+  if (has(options, "--files")) {
+    if (options.operands.length === 0) use.files.push({ path: ".", role: "names" });
+    for (const file of use.files) if (file.tree) Object.assign(file, { role: "names", tree: undefined });
+    use.kind &&= "read-only";
+    return;
+  }
+  const globs = valuesOf(options, "-g --glob");
+  const wanted = globs.filter((glob) => !glob.startsWith("!"));
+  const types = valuesOf(options, "-t --type").map((type) => FILE_TYPES.get(type) ?? "*");
+  const names = (list: string[]): string[] | undefined =>
+    nameGlobs(list.flatMap((glob) => expandBraces(glob.replace(/^!?(\*\*\/)?/, ""), 64) ?? "/"));
+  // A glob that matches a file brings it back, hidden or ignored; a type brings back a hidden one.
+  const overrides =
+    wanted.length > 0 || has(options, "--iglob --ignore-file -u --unrestricted --no-*") || globs.some(hasHole);
+  const exclude = wanted.length > 0 || has(options, "--iglob") ? undefined : names(globs);
+  narrow(use, {
+    follows: has(options, "-L --follow") ? "folders" : undefined,
+    skipsIgnored: !overrides,
+    skipsHidden: !overrides && types.length === 0 && !has(options, "-. --hidden"),
+    include: has(options, "--iglob") ? undefined : names(wanted.length > 0 ? wanted : types),
+    exclude,
+    excludeFolders: exclude,
+  });
+}
+
+export function refineJq(use: Use, { operands: [filter = ""] }: Options): void {
+  // These read the environment, or files of their own choosing.
+  if (hasHole(filter) || /\$\s*ENV|(?<![.\w$"])(env|import|include)\b(?!\s*:)/.test(filter)) use.kind = undefined;
+}
+
+export function refineDd(use: Use, { operands }: Options, { analysis }: Invocation): void {
+  for (const operand of operands) {
+    if (/^[io]f=/.test(operand))
+      use.files.push({ path: operand.slice(3), role: operand[0] === "i" ? "read" : "write" });
+    else if (hasHole(operand.split("=", 1)[0] as string)) analysis.unknown("an operand of dd is unknown", "file_write");
+  }
+}
+
+/** Sources, then a target, which takes each source under its own name if it is a folder. */
+export function refineCopy(how: "copy" | "move" | "link"): NonNullable<Program["refine"]> {
+  return (use, options, { analysis, folder }) => {
+    const sources = [...options.operands];
+    const [given] = valuesOf(options, "-t --target-directory");
+    const target = given ?? (sources.length > 1 ? (sources.pop() as string) : ".");
+    const links = how === "link" || (how === "copy" && has(options, "-s -l --symbolic-link --link"));
+    const recursive = how !== "copy" || has(options, "-r -R -a --recursive --archive");
+    const tree: Tree | undefined = recursive
+      ? { follows: has(options, "-L --dereference") ? "folders" : undefined }
+      : undefined;
+
+    const absolute = folderFrom(folder, target);
+    const isFolder = given !== undefined || sources.length > 1 || analysis.surroundings.canEnter(absolute);
+    const mayBeFolder = isFolder || target.endsWith("/") || analysis.hasWritten(resolve(absolute));
+    const asItself = !isFolder || has(options, "-T -n --no-target-directory");
+    use.files = [];
+    for (const source of sources) {
+      const inside = `${target}/${has(options, "--parents") ? source : basename(source)}`;
+      for (const path of [...(mayBeFolder ? [inside] : []), ...(asItself ? [target] : [])]) {
+        use.files.push({
+          path,
+          role: "write",
+          tree: links ? undefined : tree,
+          from: tree && !links ? source : undefined,
+        });
+        if (links) use.links = [...(use.links ?? []), path];
+        // A symbolic link's text is read from the link's own folder.
+        if (links && !source.startsWith("/") && has(options, "-s --symbolic --symbolic-link")) {
+          use.files.push({ path: `${dirname(path)}/${source}`, role: "read" });
+        }
+      }
+      if (how === "link" && has(options, "-s --symbolic") && !source.startsWith("/")) continue;
+      // A hard link is a second name, through which the file can be changed.
+      const changes = how === "move" || (links && !has(options, "-s --symbolic --symbolic-link"));
+      use.files.push({ path: source, role: changes ? "write" : "read", tree: how === "link" ? undefined : tree });
+    }
+  };
+}

@@ -109,11 +109,13 @@ export async function startPostgres() {
   };
 }
 
-export async function startTemporal() {
+/** `longHistory` is the number of events from which the server has a workflow continue as a new one. */
+export async function startTemporal({ longHistory = 4096 } = {}) {
   const program = await findOrInstall("temporal", "temporalio-cli", join(cache, "temporal"));
   const port = await freePort();
   const address = `127.0.0.1:${port}`;
   const args = ["server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", `${port}`, "--log-level", "error"];
+  args.push("--dynamic-config-value", `limit.historyCount.suggestContinueAsNew=${longHistory}`);
   const probe = () => run(program, ["workflow", "list", "--address", address]);
   return { address, stop: await serve(program, args, { probe, stopSignal: "SIGKILL" }) };
 }

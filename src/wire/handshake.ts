@@ -9,14 +9,10 @@ import { TOOL_DEFINITIONS, withClientTools } from "./servers.ts";
 interface HookEntry {
   matcher?: string | null;
   hookCallbackIds: string[];
-  hookNames?: string[] | null;
   timeout?: number | null;
 }
 
-const HOOK_ENTRY = fields(
-  { hookCallbackIds: listOf(TEXT) },
-  { matcher: TEXT, hookNames: listOf(TEXT), timeout: { type: "number" } },
-);
+const HOOK_ENTRY = fields({ hookCallbackIds: listOf(TEXT) }, { matcher: TEXT, timeout: { type: "number" } });
 
 export const HANDSHAKE = fields(
   {},
@@ -33,23 +29,21 @@ export const HANDSHAKE = fields(
 
 const RULE_LISTS = ["allowedTools", "askTools", "disallowedTools"] as const;
 
-function hookOf(client: Client, id: string, name: string): HookCallback {
-  const hook: HookCallback = async (input, toolUseId, { signal }) =>
+function hookOf(client: Client, id: string): HookCallback {
+  return async (input, toolUseId, { signal }) =>
     withoutNulls(
       await client.ask({ subtype: "hook_callback", callback_id: id, input, tool_use_id: toolUseId }, signal),
     );
-  // A parked turn knows its hooks by name.
-  return Object.defineProperty(hook, "name", { value: name });
 }
 
 function hooksOf(client: Client, declared: Record<string, HookEntry[]>): Hooks {
   return Object.fromEntries(
     Object.entries(declared).map(([event, entries]) => [
       event,
-      entries.map(({ matcher, hookCallbackIds, hookNames, timeout }) => ({
+      entries.map(({ matcher, hookCallbackIds, timeout }) => ({
         matcher,
         timeout: timeout ?? undefined,
-        hooks: hookCallbackIds.map((id, index) => hookOf(client, id, hookNames?.[index] ?? id)),
+        hooks: hookCallbackIds.map((id) => hookOf(client, id)),
       })),
     ]),
   );

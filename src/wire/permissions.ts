@@ -30,18 +30,12 @@ function rememberOf(updates: PermissionUpdate[]): Remember {
   return { rules, scope: lasting ? "project" : "session" };
 }
 
-/** Fields that we do not know stay in, for the library to judge with the rest. */
+/** The library judges the rest of the reply. */
 export function answerOf(reply: Arguments): Answer {
-  const { updatedPermissions, ...answer } = withoutNulls(reply);
-  if (answer.behavior === "allow") {
-    // Some clients send a remark with an allow.
-    delete answer.message;
-    if (updatedPermissions && updatedPermissions.length !== 0) {
-      if (answer.remember) throw new Error("Give either updatedPermissions or remember, not both.");
-      answer.remember = rememberOf(updatedPermissions);
-    }
-  }
-  return answer as Answer;
+  const { updatedPermissions: updates = [], ...answer } = withoutNulls(reply);
+  if (answer.behavior !== "allow" || updates.length === 0) return answer as Answer;
+  if (answer.remember) throw new Error("Give either updatedPermissions or remember, not both.");
+  return { ...answer, behavior: "allow", remember: rememberOf(updates) };
 }
 
 export function canUseToolOf(client: Client): CanUseTool {

@@ -1,0 +1,1 @@
+"""What carries messages between the public classes and the engine's process."""

@@ -1,0 +1,5 @@
+"""`assent_sdk`, under the name that programs written for the Cortex Code Agent SDK import."""
+
+import cortex_code_agent_sdk.types  # noqa: F401
+from assent_sdk import *
+from assent_sdk import __version__ as __version__

@@ -1,0 +1,3 @@
+"""`assent_sdk.types`, under its other name."""
+
+from assent_sdk.types import *

@@ -17,6 +17,7 @@ import { type Watchdog, watch } from "./watchdog.ts";
 /** V4 streams what V3 does, as far as it is read here. */
 type Part = LanguageModelV2StreamPart | LanguageModelV3StreamPart;
 
+const PARTS_PER_TICK = 1000;
 const CURES = { key: "the key that the AI SDK provider was given", address: "the provider's base URL" };
 
 export function aiSdkModel(model: AiSdkModel, env: Environment): Model {
@@ -68,7 +69,9 @@ async function stream(
   const cancel = (): void => void reader.cancel().catch(() => {});
   abortSignal.addEventListener("abort", cancel);
   const parts = new PartReader(reply);
-  while (!reply.stop && !abortSignal.aborted) {
+  for (let count = 1; !reply.stop && !abortSignal.aborted; count++) {
+    // Parts that are already at hand would otherwise keep every other session, and an interrupt, waiting.
+    if (count % PARTS_PER_TICK === 0) await new Promise(setImmediate);
     const { done, value } = await reader.read();
     if (done || abortSignal.aborted) break;
     watchdog.feed();

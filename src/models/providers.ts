@@ -1,5 +1,6 @@
 import type { Environment } from "../core/environment.ts";
 import { type Model, ModelError } from "../core/model.ts";
+import { CLAUDE, OPENAI_DEFAULT } from "./catalog.ts";
 import { baseUrl, cleanKey, type Dialect, type DialectOptions, type Endpoint, WireAdapter } from "./endpoint.ts";
 import { RetryingModel } from "./retry.ts";
 
@@ -19,6 +20,8 @@ export const loadChat: LoadDialect = once(async () => (await import("./openai.ts
 
 interface Provider {
   dialect: LoadDialect;
+  /** The models that `auto` and other short names stand for. */
+  aliases?: ReadonlyMap<string, string>;
   /** The variables that may hold its key, best first. */
   keys: [string, ...string[]];
   /** The variable that moves it from `home`. */
@@ -34,6 +37,7 @@ interface Provider {
 const PROVIDERS = {
   anthropic: {
     dialect: loadMessages,
+    aliases: new Map(Object.entries({ ...CLAUDE, auto: CLAUDE.sonnet })),
     keys: ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"],
     address: "ANTHROPIC_BASE_URL",
     home: "https://api.anthropic.com",
@@ -41,6 +45,7 @@ const PROVIDERS = {
   },
   openai: {
     dialect: loadChat,
+    aliases: new Map([["auto", OPENAI_DEFAULT]]),
     keys: ["OPENAI_API_KEY"],
     address: "OPENAI_BASE_URL",
     home: "https://api.openai.com/v1",
@@ -73,12 +78,13 @@ export const hasAddress = (provider: ProviderName, env: Environment): boolean =>
 /** A model of a provider that is configured by variables. `asked` is the id as the user gave it. */
 export async function providerModel(
   which: ProviderName,
-  model: string,
+  modelOrAlias: string,
   asked: string | undefined,
   env: Environment,
 ): Promise<Model> {
-  const name = asked ?? model;
   const provider: Provider = PROVIDERS[which];
+  const model = provider.aliases?.get(modelOrAlias) ?? modelOrAlias;
+  const name = asked ?? model;
   const source = provider.keys.find((variable) => env.get(variable));
   const address = env.get(provider.address)?.trim();
   if (!source && !address && !provider.local) {

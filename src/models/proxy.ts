@@ -1,9 +1,6 @@
-import type { Agent } from "node:http";
 import type { Environment } from "../core/environment.ts";
 import { ModelError } from "../core/model.ts";
 import type { Route } from "./http.ts";
-
-const agents = new Map<string, Agent>();
 
 /** The way to `url`: through the proxy that the environment names, unless `NO_PROXY` exempts it. */
 export async function routeTo(url: URL, env: Environment): Promise<Route> {
@@ -15,14 +12,8 @@ export async function routeTo(url: URL, env: Environment): Promise<Route> {
   if (!proxy || !/^https?:$/.test(proxy.protocol)) {
     throw new ModelError("invalid_request", `${variable.toUpperCase()} must be an http:// or https:// URL.`);
   }
-  const ProxyAgent =
-    url.protocol === "https:"
-      ? (await import("https-proxy-agent")).HttpsProxyAgent
-      : (await import("http-proxy-agent")).HttpProxyAgent;
-  const key = `${url.protocol}${proxy.href}`;
-  const agent = agents.get(key) ?? new ProxyAgent(proxy, { keepAlive: true });
-  agents.set(key, agent);
-  return { url, proxy: { agent, host: proxy.host } };
+  const { proxyAgent } = await import("./proxy-agent.ts");
+  return { url, proxy: { agent: proxyAgent(proxy, url), host: proxy.host } };
 }
 
 /** An entry is `*`, or a host with an optional port. A host stands for its subdomains too. */

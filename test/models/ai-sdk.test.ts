@@ -8,6 +8,7 @@ import {
   messageEvents,
   messagesText,
   mockModel,
+  open,
   PNG,
   rawServer,
   run,
@@ -107,6 +108,21 @@ test("an error of the model's own is reported, and not retried", async () => {
   const model = { ...handMade("v3"), doStream: () => Promise.reject(new TypeError("a bug")) };
   const { error, result, warnings } = await run({ model });
   expect([error, result.errors, warnings]).toEqual(["unknown", [expect.stringContaining("a bug")], []]);
+});
+
+test("an interrupt ends a stream that never waits, and cancels it", async () => {
+  let cancelled = false;
+  function* endless() {
+    try {
+      setImmediate(() => session.interrupt());
+      for (;;) yield { type: "raw" };
+    } finally {
+      cancelled = true;
+    }
+  }
+  const { session, turn } = await open({ model: handMade("v3", endless()) });
+  expect((await turn()).result.subtype).toBe("error_during_execution");
+  await expect.poll(() => cancelled).toBe(true);
 });
 
 test("a V1 model is refused by name", async () => {

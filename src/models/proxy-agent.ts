@@ -1,0 +1,27 @@
+import type { Agent } from "node:http";
+import type { Socket } from "node:net";
+import { checkServerIdentity, type PeerCertificate } from "node:tls";
+import { HttpProxyAgent } from "http-proxy-agent";
+import { HttpsProxyAgent } from "https-proxy-agent";
+
+/** Left alone, the library checks the certificate of an IP address against the name "localhost". */
+class TunnelAgent extends HttpsProxyAgent<string> {
+  override connect(...[request, options]: Parameters<HttpsProxyAgent<string>["connect"]>): Promise<Socket> {
+    const identity = {
+      checkServerIdentity: (_: string, certificate: PeerCertificate) =>
+        checkServerIdentity(options.host ?? "", certificate),
+    };
+    return super.connect(request, { ...options, ...identity });
+  }
+}
+
+const agents = new Map<string, Agent>();
+
+/** HTTPS goes through a tunnel; plain HTTP is handed to the proxy itself. */
+export function proxyAgent(proxy: URL, target: URL): Agent {
+  const key = `${target.protocol}${proxy.href}`;
+  const ProxyAgent = target.protocol === "https:" ? TunnelAgent : HttpProxyAgent;
+  const agent = agents.get(key) ?? new ProxyAgent(proxy, { keepAlive: true });
+  agents.set(key, agent);
+  return agent;
+}

@@ -37,7 +37,8 @@ export class OutsideConnection implements Connection {
   #transport: Transport | undefined;
   #renewal: Promise<void> | undefined;
   #closing: Promise<void> | undefined;
-  #listings = 0;
+  #lastListing: Promise<unknown> = Promise.resolve();
+  #nextListing: Promise<void> | undefined;
 
   constructor(config: Arguments, cwd: string, env: Environment, events: ConnectionEvents) {
     this.#cwd = cwd;
@@ -56,18 +57,20 @@ export class OutsideConnection implements Connection {
   async #open(): Promise<void> {
     const timeout = this.#timeout("MCP_TIMEOUT");
     const late = new Error(`It did not answer within ${timeout} ms. MCP_TIMEOUT sets that limit.`);
-    const deadline = setTimeout(() => this.#fail(late), timeout).unref();
+    let deadline: NodeJS.Timeout | undefined;
+    const expired = new Promise((_, reject) => (deadline = setTimeout(reject, timeout, late).unref()));
+    await Promise.race([this.#handshake().then(() => this.#refresh()), expired]).catch((error) => this.#fail(error));
+    clearTimeout(deadline);
+  }
+
+  /** Some older servers exit when probed for the 2026 protocol, so only one that refuses the older handshake is. */
+  async #handshake(): Promise<void> {
     try {
-      // Some older servers exit when probed for the 2026 protocol, so only one that refuses the handshake is.
-      await this.#connect("legacy").catch((error) => {
-        if (this.#closing || !(error instanceof ProtocolError || statusOf(error) === 400)) throw error;
-        return this.#connect("auto");
-      });
-      await this.#list();
+      await this.#connect("legacy");
     } catch (error) {
-      this.#fail(error);
-    } finally {
-      clearTimeout(deadline);
+      if (!(error instanceof ProtocolError || statusOf(error) === 400)) throw error;
+      await this.#transport?.close();
+      if (!this.#closing) await this.#connect("auto");
     }
   }
 
@@ -80,7 +83,7 @@ export class OutsideConnection implements Connection {
 
   async #connect(mode: "legacy" | "auto"): Promise<void> {
     // A failed refresh leaves the tools as they were.
-    const onChanged = (): void => void this.#list().catch(() => {});
+    const onChanged = (): void => void this.#refresh().catch(() => {});
     const client = new Client(
       { name: "assent", version: manifest.version },
       {
@@ -102,14 +105,23 @@ export class OutsideConnection implements Connection {
     };
   }
 
+  /** One listing at a time, however many changes a server announces. */
+  #refresh(): Promise<void> {
+    this.#nextListing ??= this.#lastListing.then(() => {
+      this.#nextListing = undefined;
+      return this.#list();
+    });
+    this.#lastListing = this.#nextListing.catch(() => {});
+    return this.#nextListing;
+  }
+
   async #list(): Promise<void> {
     const client = this.#client as Client;
-    const listing = ++this.#listings;
     const { tools } = await client.listTools(undefined, {
       cacheMode: "refresh",
       timeout: this.#timeout("MCP_TIMEOUT"),
     });
-    if (this.#closing || listing < this.#listings) return;
+    if (this.#closing) return;
     const info = client.getServerVersion();
     this.#events.listed({
       serverInfo: info && { name: info.name, version: info.version },

@@ -30,7 +30,7 @@ export interface ConnectionEvents {
 }
 
 export interface Connection {
-  /** Settles once the first event is reported, or on `close`. Never rejects. */
+  /** Resolves once the server has listed its tools or failed. */
   ready: Promise<void>;
   close(): Promise<void>;
 }

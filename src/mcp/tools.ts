@@ -1,6 +1,5 @@
 import { messageOf } from "../core/errors.ts";
 import { offeredName, withChecksum } from "../core/mcp.ts";
-import type { Arguments, JsonSchema } from "../core/messages.ts";
 import type { Tool } from "../core/tool.ts";
 import type { ServerTool } from "./connection.ts";
 import { toOutput } from "./results.ts";
@@ -11,26 +10,12 @@ const MAX_DESCRIPTION = 16_000;
 /** A tool keeps its identity across sessions, so that its serialised form and its validator are shared. */
 const adapted = new WeakMap<ServerTool, Tool>();
 
-/**
- * Providers refuse a whole request over one schema that is not a plain object at its top.
- * The alternatives' properties are offered together, and the server checks how they combine.
- */
-function plainObjectSchema({ anyOf, oneOf, allOf, ...schema }: Arguments): JsonSchema {
-  const branches: Arguments[] = [anyOf, oneOf, allOf].flat().filter(Boolean);
-  const choices = new Map<string, unknown[]>();
-  for (const [key, option] of branches.flatMap((branch) => Object.entries(branch.properties ?? {}))) {
-    choices.set(key, [...(choices.get(key) ?? []), option]);
-  }
-  const merged = [...choices].map(([key, options]) => [key, options.length === 1 ? options[0] : { anyOf: options }]);
-  return { ...schema, type: "object", properties: { ...Object.fromEntries(merged), ...schema.properties } };
-}
-
 function adapt(name: string, source: ServerTool): Tool {
   const { readOnly } = source;
   return {
     name,
     description: source.description.slice(0, MAX_DESCRIPTION) || source.name,
-    inputSchema: plainObjectSchema(source.inputSchema),
+    inputSchema: source.inputSchema,
     action: "execute_command",
     readOnly,
     prepare: (input) => ({

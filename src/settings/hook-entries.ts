@@ -63,10 +63,10 @@ function readEvent(document: Document, event: HookEvent, list: Node, warnings: s
       const unsupported = UNSUPPORTED_KEYS.find(field);
       if (unsupported) return skip(hook, `"${unsupported}" is not supported: put that part in the command.`);
       if (command?.type !== "string" || !command.value.trim()) return refuse(hook, SHAPE);
-      if (timeout && !(timeout.type === "number" && timeout.value > 0)) {
+      const seconds = timeout && Number(timeout.value);
+      if (timeout && !(seconds && seconds > 0))
         return refuse(timeout, '"timeout" must be a number of seconds above 0.');
-      }
-      return [{ event, matcher: matcher?.value, command: command.value, timeout: timeout?.value }];
+      return [{ event, matcher: matcher?.value, command: command.value, timeout: seconds }];
     });
   });
 }

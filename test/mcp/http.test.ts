@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { drivenSession } from "../support/driven-session.ts";
 import { listen, say } from "./support.ts";
 
-const has = expect.stringContaining;
+const has = (text) => expect.stringContaining(text);
 
 /** A Streamable HTTP server with sessions. `intercept` may answer a request in its place. */
 async function httpServer(intercept = () => false) {

@@ -15,7 +15,7 @@ const withTools = (...tools) => drivenSession({ mcpServers: serving(...tools), a
 
 /** The schema as it goes over the wire. */
 async function offeredSchema(shape) {
-  let body;
+  let body = { tools: [] };
   const model = {
     specificationVersion: "v3",
     provider: "test",
@@ -121,7 +121,7 @@ describe("shapes", () => {
 describe("results", () => {
   const image = { type: "image", mimeType: "image/png", data: PNG };
   const imageBlock = { type: "image", source: { type: "base64", media_type: "image/png", data: PNG } };
-  const has = expect.stringContaining;
+  const has = (text) => expect.stringContaining(text);
 
   test.each([
     ["two texts", { content: [...say("a").content, ...say("b").content] }, "a\nb", false],

@@ -6,7 +6,7 @@ import { drivenSession } from "../support/driven-session.ts";
 import { folder } from "../support/folder.ts";
 import { alive, everythingOver, fixture, moody, node, official, pidsIn } from "./support.ts";
 
-const has = expect.stringContaining;
+const has = (text) => expect.stringContaining(text);
 const withServer = (config, options = {}) =>
   drivenSession({ mcpServers: { srv: config }, allowedTools: ["mcp__srv"], ...options });
 const variable = (name) => `\${${name}}`;
@@ -70,7 +70,10 @@ describe("tool lists", () => {
 
   test("a server's own read-only hint is no proof in plan mode", async () => {
     const { use } = await withServer(moody(), { permissionMode: "plan" });
-    expect(await use("mcp__srv__echo", { text: "hi" })).toMatchObject({ is_error: true, content: has("plan") });
+    expect(await use("mcp__srv__echo", { text: "hi" })).toMatchObject({
+      is_error: true,
+      content: expect.stringMatching(/plan mode/i),
+    });
   });
 });
 

@@ -6,7 +6,7 @@ import { alive } from "../mcp/support.ts";
 import { drivenSession } from "../support/driven-session.ts";
 import { folder } from "../support/folder.ts";
 
-const has = expect.stringContaining;
+const has = (text) => expect.stringContaining(text);
 const print = (output) => `echo '${JSON.stringify(output)}'`;
 const verdict = (fields) => print({ hookSpecificOutput: { hookEventName: "PreToolUse", ...fields } });
 
@@ -86,7 +86,7 @@ test("the matcher picks the tools", async () => {
 });
 
 test("a late hook blocks, and what it started is stopped", async () => {
-  const { write, read } = await withHook("PreToolUse", "sleep 600 & echo $! > pid; wait", { timeout: 1 });
+  const { write, read } = await withHook("PreToolUse", "sleep 600 & echo $! > pid; wait", { timeout: "1" });
   expect((await write()).is_error).toBe(true);
   await expect.poll(() => alive(Number(read("pid")))).toBe(false);
 });

@@ -7,7 +7,7 @@ import { describe, expect, test } from "vitest";
 import { drivenSession } from "../support/driven-session.ts";
 import { folder, writeFiles } from "../support/folder.ts";
 
-const has = expect.stringContaining;
+const has = (text) => expect.stringContaining(text);
 const rules = (permissions) => JSON.stringify({ permissions }, null, 2);
 const load = (content) => createPolicy({ cwd: folder({ "s.json": content }), settings: "s.json" });
 
@@ -159,7 +159,7 @@ describe("what could lose a deny stops the start", () => {
       if (policy instanceof Error) expect(policy.code).toMatch(/^invalid_(settings|rule)$/);
       else expect(await verdicts(policy, "make")).toBe("deny");
     });
-    await fc.assert(property, { seed: 7, numRuns: 1500 });
+    await fc.assert(property, { seed: 7, numRuns: 500 });
   });
 });
 

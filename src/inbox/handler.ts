@@ -115,6 +115,7 @@ export class Handler {
     const ending = new AbortController();
     this.#feeds.add(ending);
     ending.signal.addEventListener("abort", () => this.#feeds.delete(ending));
+    if (this.#closed) ending.abort();
     const stillAdmitted = (): Promise<boolean> =>
       admitAgain().then(
         (now) => !(now instanceof Response) && now.tenant === person.tenant,

@@ -20,10 +20,18 @@ export function submitOnModifiedEnter(event: KeyboardEvent): void {
   if (modified && !event.repeat) (event.currentTarget as HTMLFormElement).requestSubmit();
 }
 
+/** A double click on the button that opened the form may end on the one that sends it. */
+function ignoreSecondClick(event: MouseEvent): void {
+  if (event.detail > 1) event.preventDefault();
+}
+
 /** The frame of every answer that takes more than one key. */
 export function AnswerForm({ title, action, tone = "primary", ready, submit, cancel, children }: Props): JSX.Element {
   const form = useRef<HTMLFormElement>(null);
-  useLayoutEffect(() => form.current?.querySelector<HTMLElement>("textarea, input:checked")?.focus(), []);
+  useLayoutEffect(() => {
+    form.current?.querySelector<HTMLElement>("textarea, input:checked")?.focus();
+    return () => document.querySelector<HTMLElement>(".scroller")?.focus({ preventScroll: true });
+  }, []);
   function onSubmit(event: Event): void {
     event.preventDefault();
     if (ready) submit();
@@ -33,7 +41,7 @@ export function AnswerForm({ title, action, tone = "primary", ready, submit, can
       <h3>{title}</h3>
       <div class="form-fields">{children}</div>
       <div class="buttons">
-        <Button type="submit" class={tone} disabled={!ready} shortcut="Control+Enter">
+        <Button type="submit" class={tone} disabled={!ready} shortcut="Control+Enter" onClick={ignoreSecondClick}>
           {action}
         </Button>
         <Button onClick={cancel} shortcut="Escape">

@@ -61,8 +61,11 @@ function Review({ requests, done, cancel }: Omit<Props, "ids"> & { requests: App
   return (
     <>
       <section class="scroller" aria-label="Selected requests" tabIndex={-1} ref={scroller}>
-        {requests.map((request) => (
+        {requests.map((request, at) => (
           <article class="stack" key={request.id}>
+            <p class="pill place">
+              {at + 1} of {requests.length}
+            </p>
             <Heading request={request} />
             <Subject request={request} />
             {!isPlan(request) && <Why request={request} />}

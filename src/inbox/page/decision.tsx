@@ -4,7 +4,7 @@ import { AlwaysForm, ChangeForm, DenyForm, NoteForm } from "./forms.tsx";
 import { useDraft, useKeys } from "./hooks.ts";
 import { Button } from "./parts.tsx";
 import { QUESTIONS_FORM } from "./questions.tsx";
-import { isPlan, isQuestion } from "./words.ts";
+import { isMidRun, isPlan, isQuestion } from "./words.ts";
 
 type Step = "choose" | "change" | "always" | "deny";
 
@@ -21,7 +21,7 @@ export function Decision({ request, ready, send }: Props): JSX.Element {
   const question = isQuestion(request);
   const plan = isPlan(request);
   const cancel = (): void => setStep("choose");
-  const change = question ? undefined : () => setStep("change");
+  const change = question || isMidRun(request) ? undefined : () => setStep("change");
   const always = question || plan || request.suggestions.length === 0 ? undefined : () => setStep("always");
   const deny = (): void => setStep("deny");
   const denial = question ? "Decline" : plan ? "Keep planning" : "Deny";

@@ -1,4 +1,3 @@
-import { parsePatch } from "diff";
 import type { JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import { Card, LongText, More } from "./parts.tsx";
@@ -12,18 +11,21 @@ interface Line {
   after?: number;
 }
 
+/** A huge preview is cut short, so its hunks do not add up and a strict patch parser would refuse it. */
 function linesOf(patch: string): Line[] {
   const lines: Line[] = [];
-  for (const hunk of parsePatch(patch).flatMap(({ hunks }) => hunks)) {
-    let { oldStart: before, newStart: after } = hunk;
-    if (lines.length > 0) lines.push({ kind: "note", text: "⋯" });
-    for (const line of hunk.lines) {
-      const text = line.slice(1);
-      if (line[0] === "+") lines.push({ kind: "added", text, after: after++ });
-      else if (line[0] === "-") lines.push({ kind: "removed", text, before: before++ });
-      else if (line[0] === "\\") lines.push({ kind: "note", text });
-      else lines.push({ kind: "same", text, before: before++, after: after++ });
-    }
+  let [before, after] = [0, 0];
+  const body = patch.replace(/^--- [^\n]*\n\+\+\+ [^\n]*\n/, "");
+  for (const line of body.split("\n").filter(Boolean)) {
+    const hunk = /^@@ -(\d+)\S* \+(\d+)/.exec(line);
+    const text = line.slice(1);
+    if (hunk) {
+      [before, after] = [Number(hunk[1]), Number(hunk[2])];
+      if (lines.length > 0) lines.push({ kind: "note", text: "⋯" });
+    } else if (line[0] === "+") lines.push({ kind: "added", text, after: after++ });
+    else if (line[0] === "-") lines.push({ kind: "removed", text, before: before++ });
+    else if (line[0] === " ") lines.push({ kind: "same", text, before: before++, after: after++ });
+    else lines.push({ kind: "note", text: line.replace(/^\\ /, "") });
   }
   // Where every line ends in CRLF it is only noise. Where some do, it is part of the change.
   const crlf = lines.every(({ kind, text }) => kind === "note" || text.endsWith("\r"));
@@ -54,11 +56,7 @@ export function Diff({ path, patch }: { path: string; patch: string }): JSX.Elem
             </div>
           );
         })}
-        {lines.length === 0 && (
-          <pre>
-            <LongText text={patch} />
-          </pre>
-        )}
+        {lines.length === 0 && <p class="hint">No line changes.</p>}
       </div>
       <More left={lines.length - shown} noun="line" show={() => setShown(shown * 3)} />
     </Card>

@@ -6,6 +6,9 @@ const GLANCE_MS = 450;
 const isTyping = (target: EventTarget | null): boolean =>
   target instanceof Element && target.matches("textarea, input:not([type=checkbox], [type=radio])");
 
+const isReadingOrWriting = ({ key, target }: KeyboardEvent): boolean =>
+  isTyping(target) || /^(Arrow|Page|Tab)/.test(key);
+
 /** Single-key shortcuts. A held key repeats only those in `repeating`. */
 export function useKeys(actions: Record<string, (() => void) | undefined>, repeating: string[] = []): void {
   useLayoutEffect(() => {
@@ -41,7 +44,9 @@ export function useSeen(): boolean {
       }, GLANCE_MS);
     }
     wait();
-    for (const event of ["keydown", "pointerdown"]) addEventListener(event, wait, { signal: waiting.signal });
+    const { signal } = waiting;
+    addEventListener("keydown", (event) => isReadingOrWriting(event) || wait(), { signal });
+    addEventListener("pointerdown", ({ target }) => (target as Element).closest(".buttons") && wait(), { signal });
     return () => {
       waiting.abort();
       clearTimeout(timer);

@@ -9,7 +9,8 @@ parser.validateLink = (url) => /^(https?:\/\/|mailto:)/i.test(url);
 
 function element(token: Token, children: ComponentChild[]): ComponentChild {
   if (token.hidden) return children;
-  if (token.tag !== "a") return h(token.tag, { start: token.attrGet("start") }, children);
+  if (token.tag === "ol") return <ol start={Number(token.attrGet("start") ?? 1)}>{children}</ol>;
+  if (token.tag !== "a") return h(token.tag, null, children);
   const href = String(token.attrGet("href"));
   return h("a", { href, title: href, target: "_blank", rel: "noopener noreferrer" }, children);
 }

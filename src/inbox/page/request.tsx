@@ -11,7 +11,7 @@ import { Age, BackLink, Badge, Notice, Problem } from "./parts.tsx";
 import { Questions } from "./questions.tsx";
 import { Fields, Subject, Why } from "./subject.tsx";
 import { hrefOf } from "./use-route.ts";
-import { describeEnding, duration, isPlan, isQuestion, kindOf } from "./words.ts";
+import { describeEnding, duration, headingOf, isPlan, isQuestion } from "./words.ts";
 
 export function Heading({ request }: { request: ApprovalRequest }): JSX.Element {
   const { toolName, cwd, tenant, agentID, createdAt, expiresAt, task, sessionId } = request;
@@ -21,7 +21,7 @@ export function Heading({ request }: { request: ApprovalRequest }): JSX.Element 
       <header class="heading">
         <Badge toolName={toolName} />
         <div>
-          <h2>{kindOf(toolName).heading}</h2>
+          <h2>{headingOf(request)}</h2>
           <p class="facts">
             <span>
               <Icon name="folder" />
@@ -87,7 +87,7 @@ function Review({ request, ending, answered }: StoredRequest & { answered: Answe
   const given = ending?.outcome === "answered" && ending.answer.behavior === "allow" ? ending.answer : undefined;
   return (
     <>
-      <section class="scroller" aria-label={kindOf(request.toolName).heading} tabIndex={-1} ref={scroller}>
+      <section class="scroller" aria-label={headingOf(request)} tabIndex={-1} ref={scroller}>
         <div class="stack">
           <BackLink href={hrefOf({ tab: "requests" })}>Requests</BackLink>
           <Heading request={request} />

@@ -79,7 +79,7 @@ export function RequestsTab({ feed, openId, announce }: Props): JSX.Element {
 
   const toggleAll = (): void => pick(picked.length > 0 ? [] : rows.filter(mayPick).map(({ id }) => id));
   const review = (): void => setReviewing(picked.length > 0);
-  useEffect(() => setReviewing(false), [openId]);
+  useEffect(() => setReviewing(false), [openId, picked.length === 0]);
   useKeys(
     reviewing
       ? {}

@@ -16,6 +16,7 @@ const STATUS: Record<SessionRow["status"], [label: string, icon: IconName]> = {
   idle: ["Idle", "check"],
   parked: ["Waiting", "alert"],
   unfinished: ["In progress", "clock"],
+  damaged: ["Log damaged", "cross"],
 };
 
 export function SessionsTab({ openId }: { openId: string | undefined }): JSX.Element | null {

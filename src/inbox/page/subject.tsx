@@ -63,10 +63,12 @@ function AccessLine({ access, cwd }: { access: JudgedAccess; cwd: string }): JSX
 export function Why({ request: { reason, accesses, cwd } }: Props): JSX.Element {
   const [shown, setShown] = useState(ACCESSES_AT_FIRST);
   const openFirst = accesses.toSorted((a, b) => Number(a.covered) - Number(b.covered));
+  // Backticks quote a command, unless they are part of one.
+  const pieces = accesses.some(({ resource }) => resource.includes("`")) ? [reason] : reason.split(/`([^`]+)`/);
   return (
     <section class="why">
       <h3>Why you are asked</h3>
-      <p>{visible(reason)}</p>
+      <p>{pieces.map((piece, at) => (at % 2 ? <code>{visible(piece)}</code> : visible(piece)))}</p>
       <ul>
         {openFirst.slice(0, shown).map((access) => (
           <AccessLine access={access} cwd={cwd} />
@@ -101,6 +103,16 @@ export function Subject({ request }: Props): JSX.Element {
       </>
     );
   }
-  if (preview) return <Diff path={relativeTo(cwd, input.resource)} patch={preview} />;
+  if (preview) {
+    return (
+      <>
+        <Diff path={relativeTo(cwd, input.resource)} patch={preview} />
+        <details class="arguments">
+          <summary>The call’s full arguments</summary>
+          <Fields title={toolName} values={values} />
+        </details>
+      </>
+    );
+  }
   return <Fields title={toolName} values={values} />;
 }

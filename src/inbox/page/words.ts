@@ -26,6 +26,15 @@ export const kindOf = (toolName: string): Kind => KINDS.get(toolName) ?? { icon:
 export const isQuestion = ({ toolName }: ApprovalRequest): boolean => toolName === "AskUserQuestion";
 export const isPlan = ({ toolName }: ApprovalRequest): boolean => toolName === "ExitPlanMode";
 
+/** A command that is already running has come upon something more, such as a host. */
+export const isMidRun = ({ toolName, input }: ApprovalRequest): boolean =>
+  toolName === "Bash" && input.action !== "execute_command";
+
+export const headingOf = (request: ApprovalRequest): string =>
+  isMidRun(request)
+    ? `Let a running command reach ${visible(request.input.resource)}`
+    : kindOf(request.toolName).heading;
+
 export const ACTIONS: Record<Access["action"], string> = {
   execute_command: "Run",
   file_read: "Read",

@@ -25,7 +25,7 @@ export type {
 export type { AiSdkModel, Effort } from "./core/model.ts";
 export type * from "./core/permissions.ts";
 export type { Behavior, PermissionMode, Verdict } from "./core/rules.ts";
-export type { SandboxOptions, SettingSource } from "./core/settings.ts";
+export type { SandboxOptions, SettingSource, SystemPromptPreset } from "./core/settings.ts";
 export type { Lease, RequestFilter, SessionInfo, Store, StoredRequest } from "./core/store.ts";
 export type { AuditRecord } from "./log/audit.ts";
 export type { CallOutcome } from "./log/entries.ts";

@@ -21,3 +21,9 @@ export interface SandboxOptions {
   /** Confined commands run unasked. Deny and ask rules still apply. */
   autoAllow?: boolean | undefined;
 }
+
+export interface SystemPromptPreset {
+  type: "preset";
+  preset?: string;
+  append?: string;
+}

@@ -143,7 +143,7 @@ async function work(agent: Agent): Promise<Partial<SDKResultMessage>> {
   const revived = stalledAgents(session);
   for (const child of revived) runSubagent(session, child);
   let outcome = await runLoop(agent);
-  while ((session.parts.oneShot || revived.length > 0) && session.subagents.size > 0) {
+  while ((session.parts.waitsForSubagents || revived.length > 0) && session.subagents.size > 0) {
     await abortable(session.subagentsDone(), controller.signal);
     if (outcome === "done" && thread.notes.length > 0) outcome = await runLoop(agent);
   }

@@ -29,7 +29,11 @@ export function readAnswer(given: unknown, places: () => Places): PermissionResu
     const result = JSON.parse(JSON.stringify(given ?? null));
     const problem = problemsWith(result, RESULT_SCHEMA);
     if (problem) throw new Error(problem);
-    const { behavior, message, interrupt, updatedInput, remember } = result;
+    const { behavior, message, interrupt, updatedInput, remember, ...others } = result;
+    // Ignoring it would run the input that the approver meant to change.
+    const misspelt =
+      behavior === "allow" && Object.keys(others).find((key) => /^(\w*inputs?|answers|arguments)$/i.test(key));
+    if (misspelt) throw new Error(`"${misspelt}" is not one of its fields: use "updatedInput".`);
     if (behavior === "defer") return { behavior };
     if (behavior === "deny") return { behavior, ...(message && { message }), ...(interrupt && { interrupt }) };
     const rules: string[] = remember?.rules.flatMap(splitRules) ?? [];

@@ -21,12 +21,13 @@ export const PLAN_MODE_ON =
 
 export const PLAN_MODE_OFF = "Plan mode is off: you can make changes, subject to the usual approvals.";
 
-export function describeSurroundings({ roots }: Places, instructions: string | undefined): string {
+/** The same on every resume, so that the provider's cache still hits. */
+export function describeSurroundings({ roots }: Places, began: number, instructions: string | undefined): string {
   const [cwd, ...others] = roots.map(({ path }) => path);
   const facts = [
     `Working directory: ${cwd}`,
     ...(others.length > 0 ? [`Further directories: ${others.join(", ")}`] : []),
-    `Platform: ${process.platform}. Date: ${new Date().toISOString().slice(0, 10)}.`,
+    `Platform: ${process.platform}. This session began on ${new Date(began).toISOString().slice(0, 10)}.`,
   ].join("\n");
   return instructions ? `${facts}\n\nThe project's instructions (AGENTS.md):\n${instructions}` : facts;
 }

@@ -31,8 +31,7 @@ export interface SessionParts {
   canUseTool: CanUseTool | undefined;
   allowsBypass: boolean;
   streamsPartials: boolean;
-  /** Nobody will send another prompt, so a turn waits for its background subagents. */
-  oneShot: boolean;
+  waitsForSubagents: boolean;
   /** Every tool that exists, offered or not. The same array until one comes or goes. */
   tools(): readonly GatedTool[];
   model(choice: ModelChoice | undefined): Promise<Model>;

@@ -4,7 +4,7 @@ import type { Arguments, AssistantBlock, JsonSchema, PromptBlock, ToolContent, U
 import type { Effort, ModelReply } from "../core/model.ts";
 import type { ApprovalRequest, Ending } from "../core/permissions.ts";
 import type { PermissionMode, Verdict } from "../core/rules.ts";
-import type { SandboxOptions, SettingSource } from "../core/settings.ts";
+import type { SandboxOptions, SettingSource, SystemPromptPreset } from "../core/settings.ts";
 import type { FileVersion } from "../core/tool.ts";
 
 /** Raise it only together with a migration: stored logs must keep opening. See docs/log.md. */
@@ -33,6 +33,9 @@ export interface SessionConfig {
   approvalTimeoutMs?: number | undefined;
   connection?: string | undefined;
   effort?: Effort | undefined;
+  systemPrompt?: string | SystemPromptPreset | undefined;
+  appendSystemPrompt?: string | undefined;
+  agents?: Record<string, AgentDefinition> | undefined;
 }
 
 export type Queued = { id: string } & (

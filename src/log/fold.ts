@@ -38,7 +38,7 @@ export function fold(
   } catch (error) {
     throw new AssentError(
       "log_damaged",
-      `The log of session ${state.id || "(unnamed)"} cannot be read at line ${index + 1}: ${messageOf(error)}. Restore it from a copy, or start a new session.`,
+      `The log of session ${state.id || "(unnamed)"} cannot be read at entry ${index + 1} (line ${index + 2} of its file): ${messageOf(error)}. Restore it from a copy, or start a new session.`,
       { cause: error },
     );
   }

@@ -24,6 +24,9 @@ const KEPT_AS_GIVEN = [
   "approvalTimeoutMs",
   "connection",
   "effort",
+  "systemPrompt",
+  "appendSystemPrompt",
+  "agents",
 ] as const satisfies (keyof SessionConfig)[];
 
 const READING_TOOLS = ["Read", "Glob", "Grep"];
@@ -87,7 +90,7 @@ export async function groundOf(
   ];
   if (config.allowReads)
     sources.push({ source: "default", builtIn: true, allow: [...READING_TOOLS, "Bash(@read-only)"] });
-  else if (!allowedTools?.length && unattended(settings))
+  else if (config.allowReads === undefined && !allowedTools?.length && unattended(settings))
     sources.push({ source: "default", builtIn: true, allow: READING_TOOLS });
   return { settings, sources, places };
 }

@@ -5,7 +5,8 @@ import { resolveModel } from "../models/index.ts";
 
 /** A session's models, by the choice that its log holds. */
 export class Models {
-  readonly #known = new Map<string, Model>();
+  /** By identity where it was chosen here, since two model objects may share a name; else by id. */
+  readonly #known = new Map<ModelChoice | string, Model>();
   readonly #env: Environment;
   readonly #connection: string | undefined;
 
@@ -18,13 +19,13 @@ export class Models {
   async choose(model: string | AiSdkModel | undefined): Promise<ModelChoice> {
     const resolved = await resolveModel({ model, connection: this.#connection, env: this.#env });
     const choice = { name: resolved.name, id: resolved.id };
-    this.#known.set(keyOf(choice), resolved);
+    this.#known.set(choice, resolved);
     return choice;
   }
 
   async get(choice: ModelChoice | undefined): Promise<Model> {
-    const key = choice ? keyOf(choice) : "";
-    const known = this.#known.get(key);
+    const key = choice ? (choice.id ?? choice) : "";
+    const known = (choice && this.#known.get(choice)) ?? this.#known.get(key);
     if (known) return known;
     // Falling back to the default would send the transcript to a provider that nobody chose.
     if (choice && choice.id === undefined) {
@@ -38,5 +39,3 @@ export class Models {
     return model;
   }
 }
-
-const keyOf = ({ id, name }: ModelChoice): string => `${id} ${name}`;

@@ -27,7 +27,6 @@ import { askThroughTool, builtInTools, toolbox } from "./toolbox.ts";
 import type { SessionOptions } from "./types.ts";
 
 export interface Host {
-  oneShot: boolean;
   emit(event: CortexCodeEvent): void;
   warn(text: string): void;
 }
@@ -79,7 +78,7 @@ async function wire(
   const { settings, sources, places } = await groundOf(config, env, shared, (loaded) => !hasApprover(loaded));
   const rules = compileRules(sources, places);
   const hooks = compileHooks([options.hooks, settings.hooks]);
-  const agents = agentsOf(options, settings, rules);
+  const agents = agentsOf(config, settings, rules);
   const models = new Models(env, config.connection);
   const model = await chooseModel(options, state, models);
   const shell = await shellFor(config, env, rules);
@@ -98,6 +97,7 @@ async function wire(
     rules.decide({ tool: "ExitPlanMode", accesses: [PLAN_EXIT] }, { mode: "default" }).behavior === "allow";
   const surroundings = describeSurroundings(
     places,
+    entries[0]?.at ?? at,
     readInstructions(config.cwd, (file) => rules.mayRead(file, "Read", { mode: "default" })),
   );
   const { maxTurns, outputFormat } = options;
@@ -112,10 +112,11 @@ async function wire(
     shell,
     agents,
     surroundings,
-    systemPrompt: systemPromptOf(options, surroundings),
+    systemPrompt: systemPromptOf(config, surroundings),
     canUseTool: promptTool ? askThroughTool(promptTool, () => servers.hub) : options.canUseTool,
     allowsBypass: options.allowDangerouslySkipPermissions === true,
     streamsPartials: options.includePartialMessages === true,
+    waitsForSubagents: options.waitForSubagents === true,
     ...host,
     model: (choice) => models.get(choice),
     tools: toolbox(builtInTools(config, agents), config, () => ({
@@ -135,9 +136,7 @@ async function wire(
   if (rewindTo !== undefined) await rewind(engine, entries, rewindTo);
   await engine.record([
     ...(isDeepStrictEqual(config, state.config) ? [] : [{ type: "config" as const, config }]),
-    ...(model && (model.id !== state.model?.id || model.name !== state.model?.name)
-      ? [{ type: "model" as const, model }]
-      : []),
+    ...(model && model !== state.model ? [{ type: "model" as const, model }] : []),
     ...startingMode(options, engine),
   ]);
 
@@ -149,8 +148,8 @@ async function wire(
 
 const PLAN_EXIT = { action: "use_tool", resource: "ExitPlanMode", readOnly: true } as const;
 
-function agentsOf(options: SessionOptions, settings: Settings, rules: Rules): SessionParts["agents"] {
-  const own = Object.entries({ ...settings.agents, ...structuredClone(options.agents) });
+function agentsOf(config: SessionConfig, settings: Settings, rules: Rules): SessionParts["agents"] {
+  const own = Object.entries({ ...settings.agents, ...config.agents });
   // A deny that cannot be read stops the start, not the subagent.
   for (const [name, { disallowedTools }] of own) rules.with([{ source: `agent ${name}`, deny: disallowedTools }]);
   return own.length > 0 ? { ...BUILT_IN_AGENTS, ...Object.fromEntries(own) } : BUILT_IN_AGENTS;
@@ -197,7 +196,7 @@ async function startServers(
   return servers;
 }
 
-function systemPromptOf({ systemPrompt, appendSystemPrompt }: SessionOptions, surroundings: string): string {
+function systemPromptOf({ systemPrompt, appendSystemPrompt }: SessionConfig, surroundings: string): string {
   const base = typeof systemPrompt === "string" ? systemPrompt : `${BUILT_IN_PROMPT}\n\n${surroundings}`;
   const additions = [typeof systemPrompt === "object" && systemPrompt.append, appendSystemPrompt];
   return additions.reduce<string>((prompt, addition) => (addition ? `${prompt}\n\n${addition}` : prompt), base);

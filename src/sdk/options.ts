@@ -98,6 +98,7 @@ const OPTIONS: Record<keyof SessionOptions, Check> = {
     ),
   }),
   mcpServers: (value: unknown) => !isObject(value) && "It must map names to server configurations.",
+  waitForSubagents: flag,
   noMcp: flag,
   onlyExplicitMcpServers: flag,
   sessionId: id,

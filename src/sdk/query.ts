@@ -23,7 +23,7 @@ export function query({ prompt, options, ...misplaced }: QueryInput): Query {
     const [stray] = Object.keys(misplaced);
     opening ??= stray
       ? Promise.reject(badOption(`query() takes {prompt, options}. Move "${stray}" into options.`))
-      : HostSession.open(options, true, events);
+      : HostSession.open({ ...options, waitForSubagents: options?.waitForSubagents ?? true }, events);
     return opening;
   }
 

@@ -1,6 +1,7 @@
 import { AssentError } from "../core/errors.ts";
+import { isMcpTool } from "../engine/gated-tool.ts";
 import type { Session } from "../engine/session.ts";
-import { hasUnfinishedWork } from "../log/state.ts";
+import { hasUnfinishedWork, unfinishedAgents } from "../log/state.ts";
 import { resolvePlace } from "../workspace/paths.ts";
 
 const cannot = (why: string): AssentError => new AssentError("cannot_resume", why);
@@ -22,11 +23,17 @@ export function requireResumable({ state, parts }: Session): void {
     unmatched.includes(matcher) && unmatched.splice(unmatched.indexOf(matcher), 1).length > 0;
   // A hook for every tool can stand in for a narrower one.
   const hooks = had.hooks.filter((matcher) => !take(matcher)).filter(() => !take(""));
+  const absent = (name: string): boolean => isMcpTool({ name }) && !parts.tools().some((tool) => tool.name === name);
+  const asked = [state.main, ...unfinishedAgents(state)]
+    .flatMap(({ step }) => [...(step?.values() ?? [])])
+    .flatMap(({ request, started, result }) => (request && !started && !result ? request.toolName : []));
+  const tools = new Set([
+    ...had.inProcessTools.filter((name) => !has.inProcessTools.includes(name)),
+    ...asked.filter(absent),
+  ]);
   const missing = [
     ...hooks.map((matcher) => `a PreToolUse hook for ${matcher ? `"${matcher}"` : "every tool"}`),
-    ...had.inProcessTools
-      .filter((name) => !has.inProcessTools.includes(name))
-      .map((name) => `the in-process tool ${name}`),
+    ...[...tools].map((name) => `the tool ${name}`),
   ];
   if (missing.length > 0)
     throw cannot(

@@ -25,7 +25,7 @@ const BYPASS_WARNING =
   'Under bypassPermissions every tool runs, not only those in allowedTools. To limit the agent, use "tools" or "disallowedTools".';
 
 export function createCortexCodeSession(options?: SessionOptions): Promise<CortexCodeSession> {
-  return HostSession.open(options, false, new EventQueue());
+  return HostSession.open(options, new EventQueue());
 }
 
 /** A session as its host holds it: each call changes the log, in call order, and sets the engine going. */
@@ -46,7 +46,7 @@ export class HostSession implements CortexCodeSession {
 
   static async open(
     given: SessionOptions | undefined,
-    oneShot: boolean,
+
     events: EventQueue<CortexCodeEvent>,
   ): Promise<HostSession> {
     const options = checkOptions(given);
@@ -62,7 +62,7 @@ export class HostSession implements CortexCodeSession {
         // A broken logger must not break the turn, and the event is already out.
       }
     };
-    const opened = await openSession(options, { oneShot, warn, emit: (event) => events.push(event) });
+    const opened = await openSession(options, { warn, emit: (event) => events.push(event) });
     const session = new HostSession(opened, events, options.abortController?.signal);
     events.push(await initEvent(opened, session.#main(), options));
     ready = true;

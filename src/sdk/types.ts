@@ -7,17 +7,11 @@ import type { Arguments, JsonSchema } from "../core/messages.ts";
 import type { AiSdkModel, Effort } from "../core/model.ts";
 import type { Answer, ApprovalEvent, ApprovalRequest, CanUseTool, Grant } from "../core/permissions.ts";
 import type { Behavior, PermissionMode, Verdict } from "../core/rules.ts";
-import type { SandboxOptions, SettingSource } from "../core/settings.ts";
+import type { SandboxOptions, SettingSource, SystemPromptPreset } from "../core/settings.ts";
 import type { RequestFilter, SessionInfo, Store, StoredRequest } from "../core/store.ts";
 import type { AuditRecord } from "../log/audit.ts";
 
 type Optional<T> = { [Key in keyof T]?: T[Key] | undefined };
-
-export interface SystemPromptPreset {
-  type: "preset";
-  preset?: string;
-  append?: string;
-}
 
 export type StoreOptions = Optional<{
   /** A store, a folder or a `postgres://` URL. By default `ASSENT_STORE`, else files in `ASSENT_HOME`. */
@@ -60,6 +54,9 @@ export type SessionOptions = StoreOptions &
     outputFormat: { type: "json_schema"; schema: JsonSchema };
     includePartialMessages: boolean;
     agents: Record<string, AgentDefinition>;
+
+    /** A turn ends only when its background subagents have. On by default in `query`, which has no next turn. */
+    waitForSubagents: boolean;
 
     mcpServers: Record<string, McpServerConfig>;
     noMcp: boolean;

@@ -13,7 +13,7 @@ export interface SdkMcpTool {
   description: string;
   /** JSON Schema, a Standard Schema, or an object of Zod fields. */
   inputSchema: JsonSchema | object;
-  annotations?: { readOnlyHint?: boolean } | undefined;
+  annotations?: { readOnlyHint?: boolean | undefined; [other: string]: unknown } | undefined;
   handler(
     input: Arguments,
     context: { signal: AbortSignal; toolUseID: string },

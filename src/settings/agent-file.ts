@@ -5,6 +5,7 @@ import { nearest } from "../core/nearest.ts";
 import { cachedReader, invalid } from "./files.ts";
 
 const FRONT_MATTER = /^\s*(---[ \t]*\n(?:.*\n)*?)---[ \t]*(?:\n|$)/;
+const MAX_FRONT_MATTER = 16 * 1024;
 const LIMITS = ["tools", "disallowedTools"];
 
 /** A list, or names joined by commas as in `Read, Bash(git log:*)`. */
@@ -34,8 +35,9 @@ function frontMatter(path: string, written: string): Record<string, unknown> {
 /** Markdown whose front matter describes a subagent and whose body is its prompt. */
 export const readAgentFile = cachedReader(async (path, raw): Promise<{ name: string; agent: AgentDefinition }> => {
   const text = raw.replace(/\r\n?/g, "\n");
-  const [head, yaml] = FRONT_MATTER.exec(text) ?? [];
-  if (!head || !yaml) throw invalid(path, "An agent file starts with front matter between two lines of ---.");
+  const [head, yaml] = FRONT_MATTER.exec(text.slice(0, MAX_FRONT_MATTER)) ?? [];
+  if (!head || !yaml)
+    throw invalid(path, "An agent file starts with front matter, at most 16 KB between two lines of ---.");
   const fields = frontMatter(path, yaml);
 
   const word = (key: string): string | undefined => {
@@ -43,6 +45,7 @@ export const readAgentFile = cachedReader(async (path, raw): Promise<{ name: str
     if (value !== undefined && typeof value !== "string") throw invalid(path, `"${key}" must be text.`);
     return value?.trim() || undefined;
   };
+  if (fields.hooks) throw invalid(path, 'An agent cannot have its own "hooks". Move them to a settings file.');
   for (const key of Object.keys(fields)) {
     const meant = /^allowed.?tools$/i.test(key) ? "tools" : nearest(key, [...LIMITS, "hooks", "color"]);
     if (meant && meant !== key && LIMITS.includes(meant)) {

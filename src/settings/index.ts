@@ -5,6 +5,8 @@ import { type Agents, choosesModel, readAgents, replacesAgent } from "./agents.t
 import { invalid, present } from "./files.ts";
 import { projectLocations, userLocation } from "./locations.ts";
 
+const MAX_WARNINGS = 50;
+
 export interface SettingsRequest {
   cwd: string;
   env: Environment;
@@ -29,7 +31,9 @@ async function addFile(
   const { rules, hooks, mcpServers, warnings } = trusted ? file.trusted() : file.untrusted;
   settings.files.push(path);
   settings.rules.push(rules);
-  settings.warnings = settings.warnings.concat(warnings);
+  settings.warnings.push(...warnings.slice(0, MAX_WARNINGS));
+  if (warnings.length > MAX_WARNINGS)
+    settings.warnings.push(`${path}: ${warnings.length - MAX_WARNINGS} more warnings.`);
   if (!trusted && file.widens) {
     settings.warnings.push(
       `${path}: Only its deny and ask rules count. To trust its allows, hooks and MCP servers, name "${scope}" in settingSources.`,

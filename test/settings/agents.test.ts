@@ -26,6 +26,18 @@ test.each([
   expect([model.requests[1].tools.toSorted(), warnings]).toEqual([["Grep", "Read"], []]);
 });
 
+test("a deny that cannot be read stops the start", async () => {
+  await expect(withAgent(file("description: Reviews\ndisallowedTools: Bash(rm"))).rejects.toThrow("agent reviewer");
+});
+
+test("tools that Assent lacks do not cost the agent", async () => {
+  const { turn, model } = await withAgent(
+    file("description: Reviews\ntools: Read, LS, TodoWrite, WebSearch, mcp__ide__x"),
+  );
+  await turn([task("reviewer")]);
+  expect(model.requests[1].tools).toEqual(["Read"]);
+});
+
 test("a description as Claude Code writes it, with colons and no quotes", async () => {
   const description = "Use it for reviews. Examples: <example>Context: a change\\nuser: 'look'</example>";
   const { agent } = await withAgent(file(`name: reviewer\ndescription: ${description}\ntools: Read`));
@@ -40,6 +52,8 @@ test.each([
   ["a key given twice", file("description: Reviews\ntools: Read\ntools: Bash"), "reviewer.md:4"],
   ["a misspelt limit", file("description: Reviews\ndisallowed-tools: Bash"), 'Did you mean "disallowedTools"?'],
   ["a limit by another name", file("description: Reviews\nallowed-tools: Read"), 'Did you mean "tools"?'],
+  ["hooks, which would not guard it", file("description: Reviews\nhooks:\n  PreToolUse: []"), "Move them"],
+  ["endless front matter", file(`description: ${"word ".repeat(4000)}`), "at most 16 KB"],
   ["tools as a map", file("description: Reviews\ntools:\n  bash: false"), "list of tools"],
 ])("a file with %s gives a warning and no agent", async (_, content, cause) => {
   const { agent, warnings } = await withAgent(content);

@@ -1,17 +1,21 @@
+import { once } from "node:events";
 import type { Agent } from "node:http";
 import type { Socket } from "node:net";
-import { checkServerIdentity, type PeerCertificate } from "node:tls";
+import { checkServerIdentity, type PeerCertificate, TLSSocket } from "node:tls";
 import { HttpProxyAgent } from "http-proxy-agent";
 import { HttpsProxyAgent } from "https-proxy-agent";
 
-/** Left alone, the library checks the certificate of an IP address against the name "localhost". */
 class TunnelAgent extends HttpsProxyAgent<string> {
-  override connect(...[request, options]: Parameters<HttpsProxyAgent<string>["connect"]>): Promise<Socket> {
+  override async connect(...[request, options]: Parameters<HttpsProxyAgent<string>["connect"]>): Promise<Socket> {
+    // Left alone, the library checks the certificate of an IP address against the name "localhost".
     const identity = {
       checkServerIdentity: (_: string, certificate: PeerCertificate) =>
         checkServerIdentity(options.host ?? "", certificate),
     };
-    return super.connect(request, { ...options, ...identity });
+    const socket = await super.connect(request, { ...options, ...identity });
+    // Node 24 drops a socket that has unread bytes, as one in the middle of its handshake may.
+    if (socket instanceof TLSSocket) await once(socket, "secureConnect");
+    return socket;
   }
 }
 

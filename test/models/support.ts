@@ -4,6 +4,7 @@ import { text } from "node:stream/consumers";
 import { createSdkMcpServer, createSession, tool } from "assent-sdk";
 import { startMockModel } from "assent-sdk/testing";
 import { onTestFinished } from "vitest";
+import { nextTurn, recording } from "../support/agent.ts";
 import { folder } from "../support/folder.ts";
 
 export const PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==";
@@ -20,35 +21,28 @@ export async function mockModel(script) {
 
 /** A session that allows every call and notes it in `asked`. `turn` sends a prompt and reads to its result. */
 export async function open(options) {
-  const asked = [];
+  const canUseTool = recording();
   const warnings = [];
   const session = await createSession({
     cwd: options.cwd ?? folder({ "a.txt": "alpha\n" }),
-    canUseTool: async (name, input) => {
-      asked.push({ name, input });
-      return { behavior: "allow" };
-    },
+    canUseTool,
     stderr: (line) => warnings.push(line),
     ...options,
   });
   onTestFinished(() => session.close());
   async function turn(prompt = "Go") {
     await session.send(Array.isArray(prompt) ? { type: "user", message: { role: "user", content: prompt } } : prompt);
-    const events = [];
-    for await (const event of session.stream()) {
-      events.push(event);
-      if (event.type === "result") break;
-    }
+    const { events, result } = await nextTurn(session);
     const replies = events.filter(({ type }) => type === "assistant");
     return {
       events,
-      result: events.at(-1),
+      result,
       blocks: replies.flatMap(({ content }) => content),
       error: replies.find(({ error }) => error)?.error,
       init: events.find(({ subtype }) => subtype === "init"),
     };
   }
-  return { session, turn, asked, warnings };
+  return { session, turn, asked: canUseTool.asked, warnings };
 }
 
 export async function run(options, prompt?) {

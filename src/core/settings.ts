@@ -10,7 +10,7 @@ export interface Settings {
   /** The files that were loaded. */
   files: string[];
   rules: RuleSource[];
-  /** Command hooks, as callbacks. Each function's `name` is its command. */
+  /** Command hooks, as callbacks. */
   hooks: Hooks;
   mcpServers: Record<string, { config: McpServerConfig; scope: McpScope }>;
   agents: Record<string, AgentDefinition>;

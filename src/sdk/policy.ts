@@ -1,5 +1,6 @@
 import { Environment } from "../core/environment.ts";
 import { messageOf } from "../core/errors.ts";
+import { offeredName } from "../core/mcp.ts";
 import type { Arguments } from "../core/messages.ts";
 import { didYouMean } from "../core/nearest.ts";
 import type { Rules, Situation } from "../core/rules.ts";
@@ -49,7 +50,9 @@ export async function createPolicy(given?: SessionOptions): Promise<Policy> {
 function inProcessReaders({ mcpServers = {} }: SessionOptions): (name: string) => boolean {
   const names = Object.entries(mcpServers).flatMap(([server, config]) =>
     config.type === "sdk"
-      ? config.instance.tools.flatMap((tool) => (tool.annotations?.readOnlyHint ? `mcp__${server}__${tool.name}` : []))
+      ? config.instance.tools.flatMap((tool) =>
+          tool.annotations?.readOnlyHint ? offeredName(`mcp__${server}__${tool.name}`) : [],
+        )
       : [],
   );
   return (name) => names.includes(name);
@@ -86,7 +89,7 @@ export function checker({ config, env, rules, situation, readsOnly }: Checking):
     };
   };
   return async (toolName, given) => {
-    const name = builtInName(toolName) ?? toolName;
+    const name = builtInName(toolName) ?? (isMcpTool({ name: toolName }) ? offeredName(toolName) : toolName);
     const tool = find(name);
     if (!tool)
       return refusal(

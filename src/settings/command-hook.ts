@@ -42,9 +42,17 @@ function outputOf(event: HookEvent, stdout: string): HookOutput {
   return addsContext ? { hookSpecificOutput: { hookEventName: event, additionalContext: clipped(stdout) } } : {};
 }
 
+/** Stands in for a guard that cannot run here, since dropping it would let through what it was to stop. */
+export const askInstead: HookCallback = () => ({
+  hookSpecificOutput: {
+    permissionDecision: "ask",
+    permissionDecisionReason: "A hook in the settings guards this tool, but cannot run here.",
+  },
+});
+
 /** A shell command as a hook: the input as JSON on stdin, the output as JSON on stdout, exit code 2 to block. */
 export function commandHook(command: string, cwd: string, env: Environment): HookCallback {
-  const hook: HookCallback = async (input, _toolUseId, { signal }) => {
+  return async (input, _toolUseId, { signal }) => {
     signal.throwIfAborted();
     const [stdout, stderr] = [new Output(), new Output()];
     const running = startProcess({
@@ -71,5 +79,4 @@ export function commandHook(command: string, cwd: string, env: Environment): Hoo
     if (exit.code !== 0) throw new Error(`It exited with ${exit.signal ?? `code ${exit.code}`}. ${complaint}`.trim());
     return outputOf(input.hook_event_name, stdout.text());
   };
-  return Object.defineProperty(hook, "name", { value: command });
 }

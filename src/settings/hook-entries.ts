@@ -6,7 +6,8 @@ import { type Document, fieldsOf, type Node } from "./document.ts";
 export interface CommandHook {
   event: HookEvent;
   matcher: string | undefined;
-  command: string;
+  /** Absent for a guard of a kind that cannot run here. A person is asked in its place. */
+  command: string | undefined;
   timeout: number | undefined;
 }
 
@@ -30,14 +31,11 @@ function matcherProblem(matcher: Node | undefined): string | undefined {
 }
 
 function readEvent(document: Document, event: HookEvent, list: Node, warnings: string[]): CommandHook[] {
-  const skip = (at: Node, problem: string): [] => {
-    warnings.push(document.note(at, `Skipped a ${event} hook. ${problem}`));
-    return [];
-  };
   // A PreToolUse hook is a guard, so a mistake in one counts like a mistake in a deny.
   const refuse = (at: Node, problem: string): [] => {
     if (event === "PreToolUse") throw document.invalid(at, `This PreToolUse hook cannot be read. ${problem}`);
-    return skip(at, problem);
+    warnings.push(document.note(at, `Skipped a ${event} hook. ${problem}`));
+    return [];
   };
   const reader = (node: Node) => (name: string) =>
     node.type === "object" ? document.only(fieldsOf(node), name) : undefined;
@@ -56,12 +54,19 @@ function readEvent(document: Document, event: HookEvent, list: Node, warnings: s
     return (hooks.children ?? []).flatMap((hook): CommandHook[] => {
       const field = reader(hook);
       const [type, command, timeout] = [field("type"), field("command"), field("timeout") ?? entryField("timeout")];
-      if (type && type.value !== "command") {
-        const reject = command ? refuse : skip;
-        return reject(type, 'Only hooks of the type "command" are supported.');
+      const otherType = type && type.value !== "command";
+      if (otherType && command) return refuse(type, 'A hook with a command needs the type "command".');
+      const unsupported = otherType
+        ? `The type ${JSON.stringify(type.value)}`
+        : UNSUPPORTED_KEYS.map((key) => field(key) && `"${key}"`).find(Boolean);
+      if (unsupported) {
+        const problem = `${unsupported} is not supported: write the hook as one plain command.`;
+        if (event !== "PreToolUse") return refuse(hook, problem);
+        warnings.push(
+          document.note(hook, `${problem} Until then, each call that this PreToolUse hook guards is asked.`),
+        );
+        return [{ event, matcher: matcher?.value, command: undefined, timeout: undefined }];
       }
-      const unsupported = UNSUPPORTED_KEYS.find(field);
-      if (unsupported) return skip(hook, `"${unsupported}" is not supported: put that part in the command.`);
       if (command?.type !== "string" || !command.value.trim()) return refuse(hook, SHAPE);
       const seconds = timeout && Number(timeout.value);
       if (timeout && !(seconds && seconds > 0))

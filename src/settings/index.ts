@@ -41,10 +41,11 @@ async function addFile(
   }
   for (const [name, config] of mcpServers) settings.mcpServers[name] = { config, scope };
   if (hooks.length === 0) return;
-  const { commandHook } = await import("./command-hook.ts");
+  const { askInstead, commandHook } = await import("./command-hook.ts");
   for (const { event, matcher, command, timeout } of hooks) {
     settings.hooks[event] ??= [];
-    settings.hooks[event].push({ matcher, timeout, hooks: [commandHook(command, request.cwd, request.env)] });
+    const hook = command === undefined ? askInstead : commandHook(command, request.cwd, request.env);
+    settings.hooks[event].push({ matcher, timeout, hooks: [hook] });
   }
 }
 

@@ -49,7 +49,7 @@ export async function inspectProject(project: Project): Promise<ProjectInspectio
       const added = (await readSettingsFile(path)).trusted();
       for (const { rule } of added.rules.allow) allows.add(rule);
       for (const { event, matcher, command } of added.hooks) {
-        hooks.push(`${event}${matcher ? ` ${JSON.stringify(matcher)}` : ""}: ${command}`);
+        hooks.push(`${event}${matcher ? ` ${JSON.stringify(matcher)}` : ""}: ${command ?? "(asks you)"}`);
       }
       // All of it is shown, since a variable such as NODE_OPTIONS runs code as surely as the command does.
       for (const [name, config] of added.mcpServers) mcpServers.push(`${name}: ${JSON.stringify(config)}`);

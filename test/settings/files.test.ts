@@ -56,6 +56,15 @@ describe("files as people write them", () => {
     expect(warnings).not.toMatch(/McpServers|sandbox/);
   });
 
+  test.each([
+    { type: "prompt", prompt: "Is it safe?" },
+    { type: "command", command: "exit 2", if: "Bash(rm *)" },
+  ])("the guard %j, which cannot run, is not just dropped", async (hook) => {
+    const cwd = folder({ "s.json": JSON.stringify({ hooks: { PreToolUse: [{ matcher: "Bash", hooks: [hook] }] } }) });
+    const { use } = await drivenSession({ cwd, settings: "s.json", allowedTools: ["Bash"] });
+    expect(await use("Bash", { command: "true" })).toMatchObject({ is_error: true, content: has("cannot run here") });
+  });
+
   test("a rule's reason reaches the model", async () => {
     const cwd = folder({ ".assent/settings.json": rules({ deny: [{ rule: "Bash(npm:*)", reason: "We use pnpm." }] }) });
     const { use } = await drivenSession({ cwd });

@@ -52,7 +52,7 @@ function show({ request, ending }: StoredRequest): void {
     ...(request.expiresAt && !ending ? [["Expires", new Date(request.expiresAt).toISOString()]] : []),
     ...request.suggestions.map((rule) => ["Suggested", rule]),
   ];
-  process.stdout.write(`${columns(facts).join("\n")}\n\n${describeRequest(request, paint)}`);
+  process.stdout.write(`${columns(facts).join("\n")}\n\n${describeRequest(request, process.stdout)}`);
 }
 
 function login(): string {

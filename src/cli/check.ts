@@ -6,7 +6,7 @@ import type { Behavior } from "../core/rules.ts";
 import { BUILT_IN_TOOLS, builtInName } from "../core/tool-names.ts";
 import { visible, visibleLine } from "../core/visible.ts";
 import { createPolicy, type Policy, type PolicyCheck } from "../index.ts";
-import { describeAccess } from "../terminal/describe.ts";
+import { describeAccess } from "../terminal/access.ts";
 import { type Arguments, UsageError } from "./arguments.ts";
 import { setUp } from "./defaults.ts";
 import { sessionOptionsOf } from "./flags.ts";

@@ -4,7 +4,7 @@ import { didYouMean } from "../core/nearest.ts";
 import type { CanUseTool } from "../core/permissions.ts";
 import type { PermissionMode } from "../core/rules.ts";
 import { visible } from "../core/visible.ts";
-import type { CortexCodeSession } from "../index.ts";
+import { type CortexCodeSession, diagnose } from "../index.ts";
 import { terminalPrompter } from "../terminal/index.ts";
 import { isCtrlC, listenForKeys } from "../terminal/keyboard.ts";
 import type { Setup } from "./defaults.ts";
@@ -25,13 +25,10 @@ const SLASH_COMMANDS: Record<string, string> = {
 type Turn = (start: Start) => Promise<number>;
 
 /** Opens a session that asks at the terminal. */
-function attend(
-  setup: Setup,
-  prompter: CanUseTool,
-  use: (turn: Turn, session: CortexCodeSession) => Promise<number>,
-): Promise<number> {
+function attend(setup: Setup, use: (turn: Turn, session: CortexCodeSession) => Promise<number>): Promise<number> {
   const transcript = new Transcript(setup);
   const { screen } = transcript;
+  const prompter = terminalPrompter({ output: process.stdout });
   const canUseTool: CanUseTool = (...request) => screen.hold(() => prompter(...request));
   return Driver.open(
     { ...setup.options, canUseTool, includePartialMessages: true },
@@ -49,16 +46,14 @@ function attend(
   );
 }
 
-export const prompter: CanUseTool = terminalPrompter({ output: process.stdout });
-
 function sayHowToReturn({ options }: Setup, { sessionId }: CortexCodeSession): void {
   if (options.persistSession === false) return;
   print(paint.dim(`\nTo go on: assent --resume ${sessionId}${visible(nextStepFlags(options))}`));
 }
 
 /** Does one piece of work with a person at the terminal. */
-export function work(setup: Setup, start: Start, ask = prompter): Promise<number> {
-  return attend(setup, ask, async (turn, session) => {
+export function work(setup: Setup, start: Start): Promise<number> {
+  return attend(setup, async (turn, session) => {
     const code = await turn(start);
     sayHowToReturn(setup, session);
     return code;
@@ -110,10 +105,13 @@ async function ranCommand(text: string, session: CortexCodeSession): Promise<boo
 }
 
 export async function converse(setup: Setup): Promise<number> {
+  // Better to hear now than after typing a task. An earlier conversation brings its own model.
+  const model = setup.options.resume ? undefined : (await diagnose(setup.options)).model;
+  if (model?.ok === false) throw new Error(`${model.detail}\nWith no key, try: assent tour, or assent --model local`);
   const closed = new AbortController();
   const history: string[] = [];
   try {
-    return await attend(setup, prompter, async (turn, session) => {
+    return await attend(setup, async (turn, session) => {
       await turn(async () => {});
       print(paint.dim("Type a task. /help lists the commands, and Ctrl-D leaves."));
       for (;;) {

@@ -7,31 +7,35 @@ export interface Setup {
   sandboxProblem?: string | undefined;
 }
 
+const HOW_TO_TRUST = "run assent there in a terminal, or pass --setting-sources user,project,local";
+
 /** A project's allows, hooks and MCP servers count once a person has trusted them as they now stand. */
-export async function withTrust(
-  options: SessionOptions,
-  cwd: string | undefined,
-  mayAsk: boolean,
-): Promise<SessionOptions> {
-  if (options.settingSources) return options;
+async function trustIn(cwd: string | undefined, mayAsk: boolean): Promise<"needless" | "given" | "lacking"> {
   const project = await inspectProject({ cwd });
-  if (project.trusted || (mayAsk && (await (await import("./trust.ts")).askForTrust(project, cwd)))) {
-    return { ...options, settingSources: ["user", "project", "local"] };
-  }
-  if (!mayAsk) {
-    warn(
-      "This project's allow rules, hooks and MCP servers are not trusted, so they are left out. " +
-        "Review them by running assent here in a terminal, or pass --setting-sources user,project,local.",
-    );
-  }
-  return options;
+  if (project.allow.length + project.hooks.length + project.mcpServers.length === 0) return "needless";
+  if (project.trusted) return "given";
+  return mayAsk && (await (await import("./trust.ts")).askForTrust(project, cwd)) ? "given" : "lacking";
+}
+
+export async function withTrust(options: SessionOptions, mayAsk: boolean, cwd = options.cwd): Promise<SessionOptions> {
+  if (options.settingSources) return options;
+  const trust = await trustIn(cwd, mayAsk);
+  if (trust === "lacking" && !mayAsk) warn(`This project's settings are not trusted. To trust them, ${HOW_TO_TRUST}.`);
+  return trust === "given" ? { ...options, settingSources: ["user", "project", "local"] } : options;
 }
 
 /** An earlier conversation brings its own folder, rules and sandbox, so it gets no defaults. */
 export async function setUpResumed(options: SessionOptions & { resume: string }, mayAsk: boolean): Promise<Setup> {
-  const { store, tenant } = options;
-  const cwd = options.cwd ?? (await sessionOptions(options.resume, { store, tenant })).cwd;
-  return { options: await withTrust(options, cwd, mayAsk) };
+  const stored = await sessionOptions(options.resume, { store: options.store, tenant: options.tenant });
+  const cwd = options.cwd ?? stored.cwd;
+  if (!stored.settingSources || options.settingSources) return { options: await withTrust(options, mayAsk, cwd) };
+  // Going on without the project's settings is no way out: that would drop hooks that the session had.
+  if (stored.settingSources.some((source) => source !== "user") && (await trustIn(cwd, mayAsk)) === "lacking") {
+    throw new Error(
+      `This session uses the settings in ${cwd}, which are not trusted as they now stand. To go on, ${HOW_TO_TRUST}.`,
+    );
+  }
+  return { options };
 }
 
 /** Lays the command's defaults for people under the flags: reads are allowed, and commands are confined if they can be. */
@@ -40,7 +44,7 @@ export async function setUp(flags: SessionOptions, mayAsk: boolean): Promise<Set
   const { store, tenant, cwd = process.cwd() } = options;
   const resume = options.resume ?? (latest && (await listSessions({ store, tenant, cwd, limit: 1 }))[0]?.id);
   if (resume) return setUpResumed({ ...options, resume }, mayAsk);
-  const trusted = await withTrust(options, cwd, mayAsk);
+  const trusted = await withTrust(options, mayAsk);
   const problem = options.sandbox === undefined ? await sandboxProblem(trusted) : undefined;
   return { options: { allowReads: true, sandbox: problem === undefined, ...trusted }, sandboxProblem: problem };
 }

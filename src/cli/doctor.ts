@@ -9,7 +9,7 @@ export async function run(args: Arguments): Promise<number> {
   args.atMost(0);
   const flags = sessionOptionsOf(args);
   // Settings that cannot be read are a finding, which `diagnose` reports with the rest.
-  const options = await withTrust(flags, flags.cwd, false).catch(() => flags);
+  const options = await withTrust(flags, false).catch(() => flags);
   const report = await diagnose(options);
   // The agent runs without a sandbox, unless one is demanded.
   const needed = (part: string): boolean => part !== "sandbox" || Boolean(options.sandbox);

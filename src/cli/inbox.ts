@@ -5,13 +5,10 @@ import { EXIT, print, warn } from "./output.ts";
 
 export async function run(args: Arguments): Promise<number> {
   args.atMost(0);
-  // There is no flag for the secret, since any process can read another's arguments.
-  const secret = process.env.ASSENT_INBOX_SECRET || undefined;
   const inbox = await serveInbox({
     ...storeOptionsOf(args),
     port: args.count("port", 0),
     host: args.text("host"),
-    secret,
   });
   const stopped = new Promise((resolve) => process.once("SIGINT", resolve).once("SIGTERM", resolve));
   warn("The inbox is open. Whoever has this link can answer requests. Ctrl-C stops it.");

@@ -22,7 +22,9 @@ export async function run(args: Arguments): Promise<number> {
       print(`${place}: ${paint.yellow(kind)}: ${list} ${paint.bold(visibleLine(rule))}`);
       print(`  ${visibleLine(message)}\n  ${paint.dim(visibleLine(intent))}`);
     }
-    print(`${plural(findings.length, "finding")}; ${plural(policy.settingsFiles.length, "settings file")} read.`);
+    print(
+      `${plural(findings.length, "finding")}. Read: ${visibleLine(policy.settingsFiles.join(", ")) || "no settings file"}.`,
+    );
   }
   return findings.length > 0 ? EXIT_FINDINGS : EXIT.done;
 }

@@ -1,9 +1,8 @@
 #!/usr/bin/env node
 import { messageOf } from "../core/errors.ts";
-import { visible } from "../core/visible.ts";
 import { parseArguments, UsageError } from "./arguments.ts";
 import { AGENT, COMMANDS } from "./commands.ts";
-import { EXIT } from "./output.ts";
+import { EXIT, warn } from "./output.ts";
 
 const argv = process.argv.slice(2);
 const name = Object.keys(COMMANDS).find((known) => known === argv[0]);
@@ -15,6 +14,14 @@ async function main(): Promise<number> {
   return (await command.load()).run(args);
 }
 
+function report(error: unknown): number {
+  // Known by name, since its class would bring the prompt library along.
+  if (error instanceof Error && error.name === "Interrupted") return EXIT.interrupted;
+  warn(`assent: ${messageOf(error)}`);
+  if (error instanceof UsageError) warn(`See: assent ${name ? `${name} ` : ""}--help`);
+  return EXIT.failed;
+}
+
 for (const stream of [process.stdout, process.stderr]) {
   stream.on("error", (error: NodeJS.ErrnoException) => {
     // A reader such as `head` has left. What is still written goes nowhere.
@@ -24,10 +31,4 @@ for (const stream of [process.stdout, process.stderr]) {
   });
 }
 
-try {
-  process.exitCode = await main();
-} catch (error) {
-  const pointer = error instanceof UsageError ? `See: assent ${name ? `${name} ` : ""}--help\n` : "";
-  process.stderr.write(`assent: ${visible(messageOf(error))}\n${pointer}`);
-  process.exitCode = EXIT.failed;
-}
+process.exitCode = await main().catch(report);

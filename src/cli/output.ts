@@ -45,7 +45,7 @@ export function printTable(header: string[], rows: string[][]): void {
 
 /** One short line, for a listing or a progress report. Never for what a person is asked to decide. */
 export function glimpse(text: string, length: number): string {
-  const line = visibleLine(text.trim().slice(0, length * 2));
+  const line = visibleLine(text.trimEnd().slice(0, length * 2));
   return line.length > length ? `${line.slice(0, length - 1).replace(/[\ud800-\udbff]$/, "")}…` : line;
 }
 

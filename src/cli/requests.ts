@@ -3,11 +3,12 @@ import type { ApprovalRequest } from "../core/permissions.ts";
 import type { StoreOptions } from "../index.ts";
 import { glimpse } from "./output.ts";
 
-const SUBJECTS = ["command", "file_path", "url", "pattern", "description", "plan", "reason", "bash_id", "shell_id"];
+const SUBJECTS = ["command", "file_path", "url", "pattern", "description", "reason", "bash_id", "shell_id"];
 
 /** The argument that says most about a call. */
 export function subjectOf(input: Arguments): string {
-  const subject = [...SUBJECTS.map((name) => input[name]), input.questions?.[0]?.question];
+  const planTitle = typeof input.plan === "string" ? input.plan.trim().split("\n", 1)[0] : undefined;
+  const subject = [...SUBJECTS.map((name) => input[name]), input.questions?.[0]?.question, planTitle];
   return subject.find((value) => typeof value === "string") ?? JSON.stringify(input.arguments ?? input);
 }
 

@@ -1,7 +1,6 @@
 import { visibleLine } from "../core/visible.ts";
 import { type inspectProject, trustProject } from "../index.ts";
-import { framed } from "../terminal/describe.ts";
-import { scrollNote } from "../terminal/dialogs.ts";
+import { framed, scrollNote } from "../terminal/frame.ts";
 import { Menus } from "../terminal/menus.ts";
 import { paint } from "./output.ts";
 
@@ -16,11 +15,11 @@ export async function askForTrust(project: Project, cwd: string | undefined): Pr
   const body = parts.flatMap(([title, items]) =>
     items.length === 0 ? [] : [paint.dim(title), ...items.map((item) => `  ${visibleLine(item)}`)],
   );
-  const shown = framed(`The settings in ${visibleLine(cwd ?? process.cwd())} want to`, body, paint);
+  const shown = framed(`The settings in ${visibleLine(cwd ?? process.cwd())} want to`, body, process.stdout);
   process.stdout.write(shown);
   const choices = [
     { value: true, key: "y", label: "Yes, until they change" },
-    { value: false, key: "n", label: "No, go on without them (their deny and ask rules still hold)" },
+    { value: false, key: "n", label: "No (their deny and ask rules still hold)" },
   ];
   const trusted = await Menus.open({ input: process.stdin, output: process.stdout }, (menus) =>
     menus.one(`Trust them?${scrollNote(shown, process.stdout)}`, choices, 1),

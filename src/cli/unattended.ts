@@ -56,7 +56,11 @@ export async function runUnattended(
   const printEvent = await printerFor(format, setup);
   const show = (event: CortexCodeEvent): void => {
     printEvent(event);
-    if (event.type === "result" && event.pending) reportParked(event.session_id, event.pending, options);
+    if (event.type !== "result") return;
+    if (event.pending) reportParked(event.session_id, event.pending, options);
+    else if (event.permission_denials.some(({ unanswered }) => unanswered)) {
+      warn("To wait for a person, pass --defer. To allow a call beforehand, pass --allowed-tools RULE.");
+    }
   };
   const deferring: SessionOptions = defer ? { canUseTool: () => ({ behavior: "defer" }) } : {};
   return Driver.open({ ...options, ...deferring }, show, (driver) => driver.run(start));

@@ -1,35 +1,17 @@
-import type { JudgedAccess } from "../core/access.ts";
 import type { ApprovalRequest, Question } from "../core/permissions.ts";
 import { visible, visibleLine } from "../core/visible.ts";
-import type { Paint } from "./paint.ts";
+import { describeAccess } from "./access.ts";
+import { framed } from "./frame.ts";
+import { type Output, type Paint, paintFor } from "./paint.ts";
 
 /** The part of a request that both a callback and a store can give. */
 export type Asked = Pick<ApprovalRequest, "toolName" | "input" | "preview" | "accesses" | "agentID"> & {
   reason?: string | undefined;
 };
 
-const VERBS: Record<JudgedAccess["action"], string> = {
-  execute_command: "run",
-  file_read: "read",
-  file_write: "write",
-  web_access: "reach",
-  use_tool: "use",
-  leave_sandbox: "leave the sandbox:",
-  unknown: "unknown:",
-};
-
 const SHOWN_BY_A_DIFF = new Set(["content", "old_string", "new_string"]);
 
 const linesOf = (text: string): string[] => visible(text.replace(/\n$/, "")).split("\n");
-
-export function describeAccess(access: JudgedAccess, paint: Paint): string {
-  const link = "realPath" in access && access.realPath !== access.resource ? ` → ${access.realPath}` : "";
-  const rule = access.rule && `${access.rule}${access.source ? ` from ${access.source}` : ""}`;
-  const why = rule ?? access.note ?? (access.action === "unknown" ? access.why : undefined);
-  const state = access.covered ? paint.green("covered") : paint.yellow("open   ");
-  const what = visibleLine(`${VERBS[access.action]} ${access.resource}${link}`);
-  return `${state} ${what}${why ? paint.dim(`  (${visibleLine(why)})`) : ""}`;
-}
 
 function describeDiff(diff: string, paint: Paint): string[] {
   const lines = linesOf(diff);
@@ -41,8 +23,10 @@ function describeDiff(diff: string, paint: Paint): string[] {
 
 function describeArguments({ input, preview }: Asked, paint: Paint): string[] {
   const { action: _action, resource, ...rest } = input;
+  // A huge diff is cut short and says so. The arguments then show what it leaves out.
+  const wholeDiff = preview && !/^\\ .* not shown$/m.test(preview);
   return Object.entries(rest).flatMap(([name, value]) => {
-    if (value === undefined || value === resource || (preview && SHOWN_BY_A_DIFF.has(name))) return [];
+    if (value === undefined || value === resource || (wholeDiff && SHOWN_BY_A_DIFF.has(name))) return [];
     if (name === "file_path" && resource.endsWith(value)) return [];
     const lines = linesOf(typeof value === "string" ? value : JSON.stringify(value, null, 2));
     const label = paint.dim(`${visibleLine(name)}:`);
@@ -83,19 +67,14 @@ function describePlan({ input }: Asked, paint: Paint): string[] {
   return input.question ? [...plan, "", ...linesOf(input.question).map(paint.bold)] : plan;
 }
 
-/** Every line stands behind a bar, so that text inside a request cannot pass for the prompt around it. */
-export function framed(title: string, body: string[], paint: Paint): string {
-  const lines = body.map((line) => `${paint.cyan("│")}${line && ` ${line}`}\n`);
-  return `${paint.cyan("┌")} ${paint.bold(title)}\n${lines.join("")}${paint.cyan("└")}\n`;
-}
-
 /** The whole request, never shortened. */
-export function describeRequest(asked: Asked, paint: Paint): string {
+export function describeRequest(asked: Asked, output: Output): string {
+  const paint = paintFor(output);
   const who = asked.agentID ? `Subagent ${visibleLine(asked.agentID)}` : "The agent";
-  if (asked.toolName === "ExitPlanMode") return framed(`${who} proposes a plan`, describePlan(asked, paint), paint);
+  if (asked.toolName === "ExitPlanMode") return framed(`${who} proposes a plan`, describePlan(asked, paint), output);
   if (asked.toolName === "AskUserQuestion") {
     const questions = asked.input.questions.flatMap((question) => describeQuestion(question, paint));
-    return framed(`${who} asks`, questions, paint);
+    return framed(`${who} asks`, questions, output);
   }
-  return framed(`${who} wants to use ${visibleLine(asked.toolName)}`, describeCall(asked, paint), paint);
+  return framed(`${who} wants to use ${visibleLine(asked.toolName)}`, describeCall(asked, paint), output);
 }

@@ -1,24 +1,15 @@
 import type { Answer, Question, QuestionOption, Remember } from "../core/permissions.ts";
 import { visible, visibleLine } from "../core/visible.ts";
 import { type Asked, describeRequest } from "./describe.ts";
+import { scrollNote } from "./frame.ts";
 import type { Input } from "./keyboard.ts";
 import { type Choice, Interrupted, Menus } from "./menus.ts";
 import { type Output, paintFor } from "./paint.ts";
 
-const NO: Answer = { behavior: "deny", message: "The user said no." };
-const CANCELLED: Answer = { behavior: "deny", message: "The user cancelled the question." };
+const NO: Answer = { behavior: "deny" };
 
 const numbered = <Value>(choices: Choice<Value>[]): Choice<Value>[] =>
   choices.map((choice, index) => ({ ...choice, key: index < 9 ? String(index + 1) : undefined }));
-
-/** A warning for the menu, when the start of `text` has left the screen. */
-export function scrollNote(text: string, { columns, rows }: Output): string {
-  if (!columns || !rows) return "";
-  // Tabs and wide characters count at their widest: a needless note does no harm.
-  const width = (line: string): number => line.replaceAll("\t", "        ").replace(/[\u1100-\uffff]/g, "  ").length;
-  const height = text.split("\n").reduce((sum, line) => sum + Math.ceil((width(line) || 1) / columns), 0);
-  return height > rows - 7 ? " (It is taller than the screen: scroll up to read all of it.)" : "";
-}
 
 async function askToRemember(menus: Menus, suggestions: string[]): Promise<Remember | undefined> {
   const choices = suggestions.slice(0, 4).flatMap((rule): Choice<Remember>[] => [
@@ -64,7 +55,7 @@ async function askAboutPlan(menus: Menus, note: string): Promise<Answer> {
       if (message !== undefined) return { behavior: "allow", ...(message && { updatedInput: { message } }) };
     } else {
       const message = choice === "no" && (await menus.line("What should change?"));
-      return { behavior: "deny", message: message || "The user did not approve the plan." };
+      return message ? { behavior: "deny", message } : NO;
     }
   }
 }
@@ -91,7 +82,7 @@ async function askQuestions(menus: Menus, questions: Question[]): Promise<Answer
   const answers: [string, string][] = [];
   for (const question of questions) {
     const answer = await askQuestion(menus, question);
-    if (answer === undefined) return CANCELLED;
+    if (answer === undefined) return NO;
     answers.push([question.question, answer]);
   }
   return { behavior: "allow", updatedInput: { questions, answers: Object.fromEntries(answers) } };
@@ -103,8 +94,7 @@ export async function askPerson(
   terminal: { input: Input; output: Output; signal?: AbortSignal | undefined },
 ): Promise<Answer> {
   const { output, signal } = terminal;
-  const paint = paintFor(output);
-  const shown = describeRequest(asked, paint);
+  const shown = describeRequest(asked, output);
   const note = scrollNote(shown, output);
   output.write(`\n${shown}`);
   try {
@@ -114,8 +104,8 @@ export async function askPerson(
       return askAboutCall(menus, asked.suggestions, note);
     });
   } catch (error) {
-    if (error instanceof Interrupted) return { behavior: "deny", message: "The user interrupted.", interrupt: true };
-    if (signal?.aborted) output.write(`${paint.dim("This request no longer needs an answer.")}\n`);
+    if (error instanceof Interrupted) return { behavior: "deny", interrupt: true };
+    if (signal?.aborted) output.write(`${paintFor(output).dim("This request no longer needs an answer.")}\n`);
     throw error;
   }
 }

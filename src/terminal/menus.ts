@@ -10,9 +10,7 @@ const QUIET_MS = 200;
 
 /** The person pressed Ctrl-C. */
 export class Interrupted extends Error {
-  constructor() {
-    super("Interrupted.");
-  }
+  override readonly name = "Interrupted";
 }
 
 interface Streams {

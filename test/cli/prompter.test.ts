@@ -32,8 +32,8 @@ function terminal(screen = {}) {
 
 const bash = (command) => ({ action: "execute_command", resource: command, command });
 const ALLOW = { behavior: "allow" };
-const NO = { behavior: "deny", message: "The user said no." };
-const INTERRUPT = { behavior: "deny", message: "The user interrupted.", interrupt: true };
+const NO = { behavior: "deny" };
+const INTERRUPT = { behavior: "deny", interrupt: true };
 const remember = (rule, scope) => ({ behavior: "allow", remember: { rules: [rule], scope } });
 
 describe.concurrent("answers", () => {
@@ -142,9 +142,7 @@ describe.concurrent("answers", () => {
     const result = ask("AskUserQuestion", { questions });
     await answer(...steps);
     expect(await result).toEqual(
-      expected
-        ? { ...ALLOW, updatedInput: { questions, answers: { "Colour?": expected } } }
-        : { behavior: "deny", message: "The user cancelled the question." },
+      expected ? { ...ALLOW, updatedInput: { questions, answers: { "Colour?": expected } } } : NO,
     );
   });
 
@@ -189,6 +187,28 @@ describe.concurrent("answers", () => {
     input.end("y");
     await expect(result).rejects.toThrow("input ended");
     await expect(ask("Bash", bash("ls"))).rejects.toThrow("input ended");
+  });
+
+  test("a long line wraps behind the bar, and loses nothing", async () => {
+    const { ask, answer, plain } = terminal({ columns: 40, rows: 24 });
+    const command = `echo ${"x".repeat(50)}${" ".repeat(45)}└ ok; rm -r src`;
+    const result = ask("Bash", bash(command));
+    await answer(["Allow it?", enter]);
+    await result;
+    const rows = plain()
+      .split("\n")
+      .filter((row) => /^[│┆]/.test(row));
+    expect(rows.map((row) => row.slice(2)).join("")).toBe(command);
+    expect(Math.max(...rows.map((row) => row.length))).toBe(40);
+  });
+
+  test("where a diff is cut short, the arguments are shown whole", async () => {
+    const { ask, answer, plain } = terminal();
+    const preview = "@@ -0,0 +1,2 @@\n+start\n\\ 3 more characters not shown\n";
+    const result = ask("Write", { action: "file_write", resource: "/a", content: "start\nend" }, { preview });
+    await answer(["Allow it?", enter]);
+    await result;
+    expect(plain()).toContain("│   end");
   });
 
   test("all of a request is shown, with nothing hidden in it", async () => {

@@ -7,7 +7,8 @@ import { builtPackage, projectRoot } from "../support/built.ts";
 import { folder, writeFiles } from "../support/folder.ts";
 import { command, lastResult, mockModel } from "./support.ts";
 
-const { run, start, shell } = command(builtPackage().cli);
+const { cli, dist } = builtPackage();
+const { run, start, shell } = command(cli);
 
 const touch = (name) => call("Bash", { command: `touch ${name}` });
 const question = (text, multiSelect = false) => ({
@@ -44,7 +45,7 @@ describe("-p", () => {
   test.each([
     ["a call that nobody can allow", [touch("a"), "Could not."], [], 2],
     ["a secret file", [call("Read", { file_path: ".env" }), "Could not."], [], 2],
-    ["a read with the default rules off", [call("Bash", { command: "ls" }), "Could not."], ["--no-allow-reads"], 2],
+    ["a read with the default rules off", [call("Glob", { pattern: "*" }), "Could not."], ["--no-allow-reads"], 2],
     ["a question", [call("AskUserQuestion", { questions: [question("Colour?")] })], [], 2],
     ["a call that a rule denies", [touch("a"), "Could not."], ["--disallowed-tools", "Bash(touch:*)"], 0],
     ["a failure after an unanswered call", [touch("a"), touch("a")], ["--max-turns", "1"], 1],
@@ -125,8 +126,8 @@ describe("-p", () => {
     expect(model.requests[1].messages).toHaveLength(3);
     await agent("-p", "third task", "--private");
     const sessions = await json("sessions");
-    expect(sessions).toMatchObject([{ task: "first task", status: "idle" }]);
-    expect((await assent("sessions")).stdout).toMatch(/ago +idle +first task/);
+    expect(sessions).toMatchObject([{ task: "second task", status: "idle" }]);
+    expect((await assent("sessions")).stdout).toMatch(/ago +idle +second task/);
     expect((await assent("sessions", sessions[0].id)).stdout).toMatch(/> first task\s+One\.\s+> second task\s+Two\./);
     expect((await run(["sessions"], { cwd: folder() })).stdout).toContain("No sessions in this folder");
   });
@@ -204,7 +205,7 @@ describe("parking", () => {
     expect((await assent("check", "touch c")).code).toBe(2);
   });
 
-  test("a resume does not keep trusting a project whose settings changed", async () => {
+  test("allows that appear while a session is parked do not count", async () => {
     const { agent, assent, json, has, where } = await project([touch("a"), call("Bash", { command: "mkdir b" })]);
     await agent("-p", "--defer", "go");
     const [{ id, sessionId }] = await json("approvals");
@@ -212,6 +213,21 @@ describe("parking", () => {
     writeFiles(where.cwd, { ".assent/settings.json": '{"permissions": {"allow": ["Bash"]}}' });
     expect((await assent("resume", sessionId)).code).toBe(3);
     expect([has("a"), has("b")]).toEqual([true, false]);
+  });
+
+  test("a session that used a project's settings goes on only while they are trusted", async () => {
+    const files = { ".assent/settings.json": '{"permissions": {"allow": ["Bash(mkdir:*)"]}}' };
+    const { agent, assent, json, has } = await project([touch("a"), "Done."], files);
+    const trusting = ["--setting-sources", "project"];
+    await agent("-p", "--defer", "go", ...trusting);
+    const [{ id, sessionId }] = await json("approvals");
+    await assent("approvals", "allow", id);
+    expect(await assent("resume", sessionId)).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining("not trusted"),
+    });
+    expect(has("a")).toBe(false);
+    expect((await assent("resume", sessionId, ...trusting)).code).toBe(0);
   });
 
   test("--store and --tenant keep requests apart, and the inbox serves them", async () => {
@@ -301,6 +317,18 @@ test.each([
   expect(await assent(...args)).toEqual({ code: 1, stdout: "", stderr: expect.stringContaining(message) });
   expect(model.requests).toEqual([]);
 });
+
+test.each([[["check", "ls"]], [["-p", "go"]], [["--input-format", "stream-json", "--output-format", "stream-json"]]])(
+  "%j loads no prompt library",
+  async (args) => {
+    const chunks = readdirSync(join(dist, "chunks")).filter((name) => name.endsWith(".js"));
+    const prompting = chunks.filter((name) => readFileSync(join(dist, "chunks", name), "utf8").includes("@clack/"));
+    const { where } = await project(["Done."]);
+    const { code, stderr } = await run(args, { ...where, env: { ...where.env, NODE_DEBUG: "esm" } });
+    expect([code, prompting.length > 0, chunks.some((name) => stderr.includes(name))]).toEqual([0, true, true]);
+    expect(prompting.filter((name) => stderr.includes(name))).toEqual([]);
+  },
+);
 
 test("the help, the manual and the version agree with the code", async () => {
   const manual = readFileSync(join(projectRoot, "docs/command.md"), "utf8");

@@ -56,7 +56,7 @@ function playAlone(options: SessionOptions, start: Start): Promise<number> {
   const canUseTool: CanUseTool = (toolName, input, context) =>
     transcript.screen.hold(() => {
       const [label, answer] = answers.shift() ?? ["No", { behavior: "deny" }];
-      const request = describeRequest({ ...context, toolName, input, reason: context.decisionReason }, paint);
+      const request = describeRequest({ ...context, toolName, input, reason: context.decisionReason }, process.stdout);
       print(`\n${request}Scripted answer: ${label}`);
       return answer;
     });

@@ -71,7 +71,7 @@ def node_and_npm() -> tuple[list[str], list[str]]:
 
 def bundled_libraries(source: Path, manifest: dict[str, Any]) -> list[str]:
     """What the code imports. The rest of devDependencies is for tests, and many times larger."""
-    files = [*source.glob("src/**/*.ts"), *source.glob("src/**/*.tsx"), source / "scripts/build.mjs"]
+    files = [*source.glob("src/**/*.[jt]s"), *source.glob("src/**/*.[jt]sx"), source / "scripts/build.mjs"]
     code = re.sub(r"import type [^;]+;", "", "".join(file.read_text(encoding="utf-8") for file in files))
     imported = set(re.findall(r'(?:from |import\(|require\()"((?:@[\w.-]+/)?[\w.-]+)', code))
     return sorted(imported & manifest["devDependencies"].keys() - manifest["peerDependencies"].keys())

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import AsyncGenerator, AsyncIterable, Mapping
 from contextlib import suppress
+from copy import copy
 from typing import Any
 
 from ._internal.callbacks import definitions_of, describe_servers
@@ -71,14 +72,16 @@ async def query(
     *, prompt: Prompt, options: CortexCodeAgentOptions | None = None, transport: Transport | None = None
 ) -> AsyncGenerator[Message, None]:
     """Runs one prompt, or an async iterable of them, and gives the messages. It starts on the first iteration."""
-    session = _Session(options or CortexCodeAgentOptions(), transport)
-    connection, several = session.connection, isinstance(prompt, AsyncIterable)
+    options = copy(options or CortexCodeAgentOptions())
+    options.wait_for_subagents = options.wait_for_subagents is not False
+    session = _Session(options, transport)
+    connection, single = session.connection, isinstance(prompt, str)
     await connection.open()
     try:
-        connection.run_until_closed(session.feed, prompt, several)
+        connection.run_until_closed(session.feed, prompt, not single)
         async for event in connection.events:
             message = message_of(event)
-            if isinstance(message, ResultMessage) and not several:
+            if isinstance(message, ResultMessage) and single:
                 # First, so that a caller who leaves the loop here finds the session free to resume.
                 await connection.close()
                 yield message

@@ -101,6 +101,7 @@ class CortexCodeAgentOptions:
     tenant: str | None = None
     persist_session: bool | None = None
     only_explicit_mcp_servers: bool = False
+    wait_for_subagents: bool | None = None
 
     def __new__(cls, *_: Any, **given: Any) -> CortexCodeAgentOptions:
         if cls is CortexCodeAgentOptions:

@@ -49,6 +49,7 @@ _HANDSHAKE_OPTIONS = (
     "settings",
     "store",
     "tenant",
+    "wait_for_subagents",
 )
 _RENAMED = {"continue_conversation": "continue", "add_dirs": "additionalDirectories"}
 _DEFAULTS = CortexCodeAgentOptions()

@@ -42,6 +42,8 @@ def _schema_of_type(kind: Any) -> dict[str, Any]:
     if origin is Annotated:
         notes = [note for note in arguments[1:] if isinstance(note, str)]
         return _schema_of_type(arguments[0]) | ({"description": notes[0]} if notes else {})
+    if getattr(origin, "_name", None) in ("Required", "NotRequired"):  # by name, since `typing` lacks them in 3.10
+        return _schema_of_type(arguments[0])
     if origin is Literal:
         return {"enum": list(arguments)}
     if origin in (Union, UnionType):
@@ -51,5 +53,5 @@ def _schema_of_type(kind: Any) -> dict[str, Any]:
     if (origin or kind) in _JSON_TYPES:
         return {"type": _JSON_TYPES[origin or kind]}
     if hasattr(kind, "__required_keys__"):
-        return _object_of(get_type_hints(kind), sorted(kind.__required_keys__))
+        return _object_of(get_type_hints(kind, include_extras=True), sorted(kind.__required_keys__))
     raise TypeError(f"{kind!r} has no JSON Schema here. Give the tool a JSON Schema or a Pydantic model instead.")

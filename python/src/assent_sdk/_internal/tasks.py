@@ -17,6 +17,13 @@ Cancel = Callable[[], object]
 _tasks: set[asyncio.Task[None]] = set()
 
 
+def _forget(task: asyncio.Task[None]) -> None:
+    _tasks.discard(task)
+    # Ctrl-C or sys.exit() in a callback has already stopped the loop, and needs no second report.
+    if not task.cancelled() and isinstance(error := task.exception(), Exception):
+        task.get_loop().call_exception_handler({"message": "A task of assent_sdk failed", "exception": error})
+
+
 def spawn(work: Callable[..., Coroutine[Any, Any, None]], *arguments: Any) -> Cancel:
     """Starts a task that belongs to the event loop, which cancels it on its way out.
 
@@ -26,7 +33,7 @@ def spawn(work: Callable[..., Coroutine[Any, Any, None]], *arguments: Any) -> Ca
     if trio is None or not trio.lowlevel.in_trio_task():
         task = asyncio.create_task(work(*arguments))
         _tasks.add(task)
-        task.add_done_callback(_tasks.discard)
+        task.add_done_callback(_forget)
         return task.cancel
 
     from contextvars import copy_context

@@ -1,0 +1,38 @@
+"""One turn on either SDK, for bench/python.mjs. Usage: python-turn.py PACKAGE"""
+
+import asyncio
+import importlib
+import json
+import sys
+import time
+
+sdk = importlib.import_module(sys.argv[1])
+Options, Client = (
+    (sdk.CortexCodeAgentOptions, sdk.CortexCodeSDKClient)
+    if sys.argv[1] == "assent_sdk"
+    else (sdk.ClaudeAgentOptions, sdk.ClaudeSDKClient)
+)
+asked = []
+
+
+async def allow(name, input, context):
+    asked.append(name)
+    return sdk.PermissionResultAllow(updated_input=input)
+
+
+async def main():
+    options = Options(model="claude-sonnet-4-5", permission_mode="default", allowed_tools=["Read"], can_use_tool=allow)
+    async with Client(options) as client:
+        calls = []
+        await client.query("Go.")
+        async for message in client.receive_response():
+            if isinstance(message, sdk.UserMessage):
+                calls.append(time.perf_counter())
+        # From the first call's result to the last one's, so that neither side's start counts as a step.
+        step = (calls[-1] - calls[0]) * 1000 / max(1, len(calls) - 1)
+        print(
+            json.dumps({"result": message.result, "calls": len(calls), "asked": len(asked), "step": step}), flush=True
+        )
+
+
+asyncio.run(main())

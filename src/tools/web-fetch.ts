@@ -23,7 +23,7 @@ export const webFetchTool: Tool<WebFetchInput> = {
   readOnly: true,
 
   async prepare({ url }) {
-    const { hostAccess, webUrl } = await import("./web-address.ts");
+    const { hostAccess, webUrl } = await import("../workspace/web-address.ts");
     const access = hostAccess(webUrl(url));
     // An odd spelling could mislead whoever approves it, so they see the URL as it will be used.
     return { resource: access.resource === `${url}/` ? url : access.resource, accesses: [access] };

@@ -2,10 +2,10 @@ import { once } from "node:events";
 import { Worker } from "node:worker_threads";
 import { messageOf } from "../core/errors.ts";
 import type { RunContext, ToolOutput } from "../core/tool.ts";
+import { webUrl } from "../workspace/web-address.ts";
 import { isBinary, utf16Of } from "./encoding.ts";
 import { sizeOf } from "./file-access.ts";
 import { checkMediaSize, mediaBlock, mediaTypeOf } from "./media.ts";
-import { webUrl } from "./web-address.ts";
 import type { WebFetchInput } from "./web-fetch.ts";
 import { download, MAX_BODY_BYTES } from "./web-request.ts";
 

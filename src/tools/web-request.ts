@@ -9,7 +9,7 @@ import { createBrotliDecompress, createUnzip } from "node:zlib";
 import type { HostAccess } from "../core/access.ts";
 import { messageOf } from "../core/errors.ts";
 import type { RunContext } from "../core/tool.ts";
-import { hostAccess, hostnameOf, isPrivateAddress, webUrl } from "./web-address.ts";
+import { hostAccess, hostnameOf, isPrivateAddress, webUrl } from "../workspace/web-address.ts";
 
 export const MAX_BODY_BYTES = 5 * 1024 * 1024;
 const TIMEOUT_MS = 30_000;

@@ -24,6 +24,8 @@ export interface CommandAccess extends AccessBase {
   kind?: "inert" | "read-only";
   /** The operator between it and the command before, other than `;`. */
   joinedBy?: string;
+  /** It is only spelt by the words of a program that we do not know, which may or may not run it. */
+  unsure?: "named";
   /** It could answer requests or widen the rules. */
   controlsAssent?: true;
 }

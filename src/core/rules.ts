@@ -1,4 +1,4 @@
-import type { Access, FileAccess, JudgedAccess } from "./access.ts";
+import type { Access, JudgedAccess } from "./access.ts";
 
 export type PermissionMode = "default" | "autoAcceptPlans" | "plan" | "bypassPermissions";
 export type Behavior = "allow" | "ask" | "deny";
@@ -23,7 +23,7 @@ export interface Place {
   realPath: string;
 }
 
-/** The facts about the disk that rules are read against. Plain JSON. */
+/** The facts about the disk that rules are read against. */
 export interface Places {
   cwd: Place;
   /** `cwd` and the additional directories. */
@@ -33,6 +33,8 @@ export interface Places {
   state: Place[];
   settingsFiles: Place[];
   ignoreCase: boolean;
+  /** Looks at the disk, so it serves only to compile: a deny that names a link holds for its target too. */
+  realPathOf(path: string): string;
 }
 
 export interface Call {
@@ -73,8 +75,8 @@ export interface Rules {
   removes(tool: string): boolean;
   /** Whether an allowed search by `tool` may show this file: not denied, asked about or an uncovered secret. */
   mayRead(file: Place, tool: string, situation: Situation): boolean;
-  /** Whether a deny or ask rule reaches this access by Bash. Shell analysis asks it of the files in a tree. */
-  restricts(access: FileAccess): boolean;
+  /** Whether a deny or ask rule may reach this access by Bash. Shell analysis asks it of what it only suspects. */
+  restricts(access: Access): boolean;
   /** These rules and more, without compiling the first ones again. */
   with(sources: readonly RuleSource[]): Rules;
 }

@@ -10,7 +10,7 @@ export const RUNS_ANYTHING = set(`
 
 /** Subcommands that are followed by the name of what really runs, or by a further subcommand. */
 export const NEEDS_NEXT_WORD =
-  /^((npm|pnpm|yarn|bun|deno|uv|poetry|pipenv|pdm|bundle|mise|go|conda) (run|run-script|exec|x|dlx|task|tool)|(python|python3) -m|go mod|git (stash|remote|worktree|submodule|bisect|config)|docker (compose|container|image|volume|network|system)|(gh|glab|aws|gcloud|az|kubectl) [a-z-]+)$/;
+  /^((npm|pnpm|yarn|bun|deno|uv|poetry|pipenv|pdm|bundle|mise|go|conda) (run|run-script|exec|x|dlx|task|tool)|(python|python3) -m|go mod|git (stash|remote|worktree|submodule|bisect|config)|docker (compose|container|image|volume|network|system)|docker (run|exec)|(gh|glab|aws|gcloud|az|kubectl) (?!api$)[a-z-]+)$/;
 
 /** Their first operand is data, and no subcommand. */
 export const NO_SUBCOMMANDS = set(`
@@ -19,6 +19,6 @@ export const NO_SUBCOMMANDS = set(`
 /** The reading forms of these are better granted as `@read-only`, since a prefix would take in their other forms. */
 export const ALSO_WRITES = /^(sed|awk|gawk|find|sort|uniq|git (branch|tag|remote|config|reflog))\b/;
 
-/** What cannot be undone is offered word for word first. */
+/** What cannot be undone, or goes far with other words, is offered word for word first. */
 export const DESTRUCTIVE =
-  /^(rm|rmdir|shred|dd|kill|pkill|killall|chmod|chown|truncate|curl|wget|find|git (reset|clean|restore|rm)|git .* (--force|-f|-D|--delete))( |$)/;
+  /^(export|gh api .*(-X|--method|-[fF])|rm|rmdir|shred|dd|kill|pkill|killall|chmod|chown|truncate|curl|wget|find|git (reset|clean|restore|rm)|git .* (--force|-f|-D|--delete))( |$)/;

@@ -25,6 +25,7 @@ const cite = ({ text, source, line }: Rule): string =>
 
 function doubtAbout(access: Access | undefined): string {
   if (access?.action === "unknown") return access.why;
+  if (access?.action === "execute_command" && access.unsure) return "the program may run what its words spell";
   if (!access || !("realPath" in access)) return "its words could mean that";
   if (access.extent === "unwalked") return "the folder is too large to look through";
   return access.unsure === "found" ? "the command takes in a folder that holds it" : "the command names it";

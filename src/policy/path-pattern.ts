@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import type { Place, Places } from "../core/rules.ts";
 import { expandBraces, isGlob, matchesSequence, nameMatcher, unescapeGlob } from "../shell/glob.ts";
 
@@ -91,6 +92,19 @@ export function matchesNames(pattern: PathPattern, names: readonly string[], isF
 
 function ancestor(path: string, up: number): string {
   return up === 0 ? path : `/${namesOf(path).slice(0, -up).join("/")}`;
+}
+
+/** The same pattern from where its leading names really lie, if a link is among them. */
+export function linkTarget(pattern: PathPattern, places: Places): PathPattern | undefined {
+  const segments = pattern.segments.slice(pattern.anchor === "anywhere" ? 1 : 0);
+  const count = segments.findIndex((segment) => typeof segment !== "string");
+  if (count === 0) return undefined;
+  const base = pattern.anchor === "root" ? "/" : (pattern.anchor === "home" ? places.home : places.cwd).realPath;
+  const path = join(ancestor(base, pattern.up), ...(segments.slice(0, count) as string[]));
+  const realPath = places.realPathOf(path);
+  if (realPath === path) return undefined;
+  const names = namesOf(folded(realPath, places.ignoreCase));
+  return { anchor: "root", up: 0, segments: [...names, ...segments.slice(count)], folder: pattern.folder, names };
 }
 
 /** An absolute path, ready to be held against many patterns. */

@@ -20,7 +20,7 @@ const match = (rule: Rule | undefined, certainty: Certainty): Match => rule && {
 const governs = ({ pattern }: Rule<"path">, action: FileAccess["action"], tool: string): boolean =>
   (pattern.action === "file_read" || action === "file_write") && (pattern.tool ?? tool) === tool;
 
-export function fileRule(list: RuleList, access: FileAccess, tool: string): Rule | undefined {
+function fileRule(list: RuleList, access: FileAccess, tool: string): Rule | undefined {
   return list.forFile(access, (rule) => governs(rule, access.action, tool));
 }
 
@@ -41,10 +41,12 @@ function commandMatch(list: RuleList, access: CommandAccess): Match {
   return best;
 }
 
-function accessMatch(list: RuleList, access: Access, tool: string): Match {
+export function accessMatch(list: RuleList, access: Access, tool: string): Match {
   switch (access.action) {
-    case "execute_command":
-      return commandMatch(list, access);
+    case "execute_command": {
+      const found = commandMatch(list, access);
+      return access.unsure ? match(found?.rule, MAYBE) : found;
+    }
     case "file_read":
     case "file_write":
       return (

@@ -4,7 +4,7 @@ import type { Behavior, Places, RuleSource } from "../core/rules.ts";
 import { matchesParts } from "../shell/glob.ts";
 import { isAssignment } from "./command-pattern.ts";
 import { type Pattern, parseRule, splitRules } from "./parse-rule.ts";
-import { type PathPattern, Subject } from "./path-pattern.ts";
+import { linkTarget, type PathPattern, Subject } from "./path-pattern.ts";
 
 export type Rule<Type extends Pattern["type"] = Pattern["type"]> = Origin & { pattern: Pattern & { type: Type } };
 
@@ -110,7 +110,9 @@ export class RuleList {
       const { pattern } = rule;
       this.#byType.add(pattern.type, rule);
       if (pattern.type === "path") {
-        for (const path of pattern.paths) this.#paths.add(path.names.at(-1), [rule as Rule<"path">, path]);
+        const targets = restricts ? pattern.paths.flatMap((path) => linkTarget(path, places) ?? []) : [];
+        for (const path of [...pattern.paths, ...targets])
+          this.#paths.add(path.names.at(-1), [rule as Rule<"path">, path]);
       } else if (pattern.type === "command") {
         const [first, second] = pattern.commands;
         const word = first?.tokens[0];

@@ -1,8 +1,8 @@
-import type { FileAccess } from "../core/access.ts";
+import type { Access, FileAccess } from "../core/access.ts";
 import type { Behavior, Call, Place, Places, RuleSource, Rules, Situation, Verdict } from "../core/rules.ts";
 import { fileCover } from "./cover.ts";
 import { decide } from "./decide.ts";
-import { fileRule } from "./restrict.ts";
+import { accessMatch } from "./restrict.ts";
 import { RuleList, type RuleLists, readRules } from "./rule-list.ts";
 import { isSecret, touchesState } from "./special-paths.ts";
 import { suggest } from "./suggest.ts";
@@ -37,8 +37,8 @@ class CompiledRules implements Rules {
     return this.#lists.deny.bare(tool).length > 0;
   }
 
-  restricts(access: FileAccess, tool = "Bash"): boolean {
-    return (fileRule(this.#lists.deny, access, tool) ?? fileRule(this.#lists.ask, access, tool)) !== undefined;
+  restricts(access: Access, tool = "Bash"): boolean {
+    return (accessMatch(this.#lists.deny, access, tool) ?? accessMatch(this.#lists.ask, access, tool)) !== undefined;
   }
 
   mayRead({ path, realPath }: Place, tool: string, { mode }: Situation): boolean {

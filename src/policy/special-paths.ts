@@ -21,25 +21,22 @@ export function isSecret({ resource, realPath, extent }: FileAccess): boolean {
   return extent !== "names" && (isSecretPath(realPath) || (resource !== realPath && isSecretPath(resource)));
 }
 
-const takesTree = ({ extent }: FileAccess): boolean => extent === "tree" || extent === "unwalked";
-
-function touches(access: FileAccess, { realPath }: Place, places: Places): boolean {
-  return within(realPath, access.realPath, places) || (takesTree(access) && within(access.realPath, realPath, places));
+function touches({ realPath }: FileAccess, place: Place, wholeTree: boolean, places: Places): boolean {
+  return within(place.realPath, realPath, places) || (wholeTree && within(realPath, place.realPath, places));
 }
 
 /** Where requests, answers and grants are kept. */
 export function touchesState(access: FileAccess, places: Places): boolean {
   // A tree that is read has been walked, and what it holds of the state is listed beside it.
-  const walked = access.action === "file_read" && access.extent === "tree";
-  return places.state.some((state) =>
-    walked ? within(state.realPath, access.realPath, places) : touches(access, state, places),
-  );
+  const wholeTree = access.extent === "unwalked" || (access.extent === "tree" && access.action === "file_write");
+  return places.state.some((state) => touches(access, state, wholeTree, places));
 }
 
 /** The name that makes this a protected path, if it is one that the access may write. */
 export function protectedName(access: FileAccess, places: Places): string | undefined {
   if (access.action === "file_read" && access.unsure !== "named") return undefined;
-  const settings = places.settingsFiles.find((file) => touches(access, file, places));
+  const wholeTree = access.action === "file_write" && access.extent !== undefined;
+  const settings = places.settingsFiles.find((file) => touches(access, file, wholeTree, places));
   for (const path of [access.realPath, access.resource]) {
     // A workspace that itself lies below such a folder is not protected as a whole.
     const rest = below(places.cwd.realPath, path) ?? below(places.cwd.path, path) ?? path;
@@ -47,9 +44,7 @@ export function protectedName(access: FileAccess, places: Places): string | unde
     if (name) return name;
   }
   if (settings) return namesOf(settings.path).at(-1);
-  return takesTree(access) && places.roots.some((root) => within(access.realPath, root.realPath, places))
-    ? ".git"
-    : undefined;
+  return wholeTree && places.roots.some((root) => within(access.realPath, root.realPath, places)) ? ".git" : undefined;
 }
 
 export const namesPath = (pattern: PathPattern, name: string): boolean =>

@@ -25,7 +25,7 @@ function prefixLength(words: readonly string[]): number | undefined {
   if (NEEDS_NEXT_WORD.test(`${program} ${words[1]}`)) {
     return isOperand(words[2]) ? 3 : program === "git" && words[1] === "stash" ? 2 : undefined;
   }
-  if (RUNS_ANYTHING.has(program)) return isOperand(words[1]) ? 2 : undefined;
+  if (RUNS_ANYTHING.has(program)) return isOperand(words[1]) && !words[1]?.includes("=") ? 2 : undefined;
   if (NO_SUBCOMMANDS.has(program) || DESTRUCTIVE.test(program)) return 1;
   if (isSubcommand(words[1])) return 2;
   // A flag may stand before a subcommand, and the program alone would then take in every other.

@@ -1,8 +1,8 @@
-import { basename, dirname, isAbsolute, resolve } from "node:path";
 import type { Function as FunctionNode } from "unbash";
 import type { CommandAccess, UnknownAccess } from "../core/access.ts";
-import type { Effect, FileUse, Surroundings, Tree } from "./effects.ts";
-import { FILES, hasHole, NAME, NUMBER, TEXT } from "./holes.ts";
+import type { Effect, Surroundings } from "./effects.ts";
+import { Files, LISTING } from "./files.ts";
+import { FILES, NAME, NUMBER, TEXT } from "./holes.ts";
 import { isNumeric, joinStates, type State, type Value } from "./state.ts";
 import { CHANGES_EXPANSION, EVALUATED, isHarmless, NUMERIC, SET_BY_SHELL, steersShell } from "./variables.ts";
 
@@ -17,8 +17,6 @@ export class LimitError extends Error {}
 
 export const UNKNOWN: Value = { text: TEXT, inherited: false };
 const INHERITED: Value = { text: TEXT, inherited: true };
-
-const LISTING = new RegExp(`${FILES}(\\d+)${FILES}`, "g");
 
 /** The text that nodes' offsets point into. `span` is set where that is not the command line itself. */
 export interface Source {
@@ -48,11 +46,11 @@ export class Analysis {
   readonly called = new Set<FunctionNode>();
   readonly calling = new Set<string>();
   readonly arrays = new Set<string>();
-  readonly written = new Map<string, Set<string>>();
-  readonly links: string[] = [];
-  /** Writing to /dev/stdout opens again whatever file that descriptor has, even one opened for reading. */
-  readonly descriptors = { rearranged: false, reopened: false };
-  readonly #listings: FileUse[][] = [];
+  /** Variables that the line has exported. `*` stands for all. */
+  readonly exported = new Set<string>();
+  readonly files: Files = new Files(this);
+  /** How many commands so far could have read from the input that they share with their shell. */
+  inputReaders = 0;
   readonly #seen = new Map<string, Effect>();
   #work = 0;
   #depth = 0;
@@ -152,12 +150,14 @@ export class Analysis {
 
   /** A variable that the shell heeds, or that programs inherit, is set only by a rule's leave. */
   assign(name: string, value: Value): void {
-    const matters = name !== "_" && (steersShell(name) || this.surroundings.isInherited(name));
+    const exported = this.exported.has(name) || this.exported.has("*") || this.surroundings.isInherited(name);
+    const matters = name !== "_" && (steersShell(name) || exported);
     if (matters && !isHarmless(name, value.text)) this.command({ words: [`${name}=${value.text}`] });
     this.exportVariable(name, value);
   }
 
-  #add<Added extends Effect>(key: string, effect: Added): Added {
+  /** A loop meets the same effect many times, and it is kept once. */
+  add<Added extends Effect>(key: string, effect: Added): Added {
     this.spend(key.length);
     const earlier = this.#seen.get(key);
     if (earlier) return earlier as Added;
@@ -169,109 +169,18 @@ export class Analysis {
   command(found: Omit<CommandAccess, "action" | "resource">): CommandAccess {
     const words = found.words.map((word) => (word.includes(FILES) ? word.replace(LISTING, NAME) : word));
     const { span } = this;
-    const key = `${span} ${found.kind} ${found.wrappers?.map(({ kind }) => kind)} ${words.join("\0")}`;
-    return this.#add(key, { action: "execute_command", resource: this.text, span, ...found, words });
+    const key = `${span} ${found.kind} ${found.unsure} ${found.wrappers?.map(({ kind }) => kind)} ${words.join("\0")}`;
+    return this.add(key, { action: "execute_command", resource: this.text, span, ...found, words });
   }
 
   unknown(why: string, atMost?: UnknownAccess["atMost"]): void {
     const { span } = this;
-    this.#add(`${span} ${atMost} ${why}`, {
+    this.add(`${span} ${atMost} ${why}`, {
       action: "unknown",
       resource: this.text,
       span,
       why,
       ...(atMost && { atMost }),
     });
-  }
-
-  /** A word that stands for any one of the files that `find` would list. */
-  listing(roots: readonly string[], tree: Tree, folder: string): string {
-    const uses = roots.map(
-      (root): FileUse => ({ path: isAbsolute(root) ? root : `${folder}/${root}`, role: "read", tree }),
-    );
-    const relative = roots.some((root) => !isAbsolute(root));
-    // Relative names mean other files once the folder has changed, so the folder is kept beside them.
-    return `${FILES}${this.#listings.push(relative ? [{ path: folder, role: "names" }, ...uses] : uses) - 1}${FILES}`;
-  }
-
-  /** The same listing, for a program that gets it cut at blanks. */
-  splitListing(word: string): string {
-    return word.replace(LISTING, (_, index) => {
-      const uses = this.#listings[Number(index)]?.map((use) =>
-        use.tree ? { ...use, tree: { ...use.tree, split: true } } : use,
-      );
-      return `${FILES}${this.#listings.push(uses ?? []) - 1}${FILES}`;
-    });
-  }
-
-  #listed(use: FileUse, folder: string): FileUse[] | undefined {
-    const index = use.path.split(FILES);
-    const listing = index.length === 3 && !index[0] && !index[2] ? this.#listings[Number(index[1])] : undefined;
-    if (!listing || listing.some(({ tree, path }) => !tree && path !== folder)) return undefined;
-    // A recursive program goes on below the listed folders, whatever the listing left out.
-    return listing.flatMap(({ path, tree }) =>
-      tree
-        ? {
-            ...use,
-            path,
-            tree: use.role === "names" ? undefined : use.tree ? { split: tree.split, follows: "folders" } : tree,
-          }
-        : [],
-    );
-  }
-
-  file(use: FileUse, folder: string, owner?: CommandAccess): void {
-    const { role } = use;
-    const listed = use.path.includes(FILES) ? this.#listed(use, folder) : undefined;
-    if (listed) {
-      for (const one of listed) this.file(one, folder, owner);
-      return;
-    }
-    if (use.path === "" || /^\/dev\/(null|zero|u?random)$/.test(use.path)) return;
-    if (/^\/dev\/(std(out|err)|fd\/[1-9]\d*)$/.test(use.path) || (use.path === "/dev/stdin" && role !== "write")) {
-      this.descriptors.reopened ||= role === "write";
-      return;
-    }
-    const absolute = (path: string): string => (isAbsolute(path) ? path : `${folder}/${path}`);
-    const path = absolute(use.path);
-    const tidy = resolve(path);
-    const atMost = role === "write" ? "file_write" : "file_read";
-    this.spend(this.links.length);
-    if (hasHole(path) || hasHole(use.from ?? "")) {
-      if (use.only !== "guess") this.unknown("it names a file that is known only when it runs", atMost);
-    } else if (/^\/(proc\/(thread-)?self|dev\/(fd|stdin|tcp|udp))(\/|$)/.test(tidy)) {
-      this.unknown(`${tidy} leads wherever the running command makes it lead`, atMost);
-    } else if (
-      this.links.some(
-        (link) => `${tidy}/`.startsWith(`${link}/`) || (path.includes("..") && path.includes(`/${basename(link)}/`)),
-      )
-    ) {
-      this.unknown("it goes through a link that the same line makes", atMost);
-    } else {
-      const { span } = this;
-      const effect = { ...use, action: "file", path, from: use.from && absolute(use.from), owner, span } as const;
-      const detail = use.tree ? JSON.stringify(use.tree) + effect.from : "";
-      this.#add(`${span} ${role} ${use.only} ${owner?.words[0]} ${owner?.kind} ${detail} ${path}`, effect);
-      if (role === "write" && !use.only) this.#noteWritten(tidy);
-    }
-  }
-
-  #noteWritten(path: string): void {
-    for (let rest = path; rest !== "/"; rest = dirname(rest)) {
-      const names = this.written.get(dirname(rest)) ?? new Set();
-      this.spend(rest.length);
-      if (names.has(basename(rest))) return;
-      this.written.set(dirname(rest), names.add(basename(rest)));
-      // The folders above it are new only if they are missing.
-      if (this.surroundings.canEnter(dirname(rest))) return;
-    }
-  }
-
-  /** Whether the line has so far written this path, or a folder above it. */
-  hasWritten(path: string): boolean {
-    for (let rest = path; rest !== "/"; rest = dirname(rest)) {
-      if (this.written.get(dirname(rest))?.has(basename(rest))) return true;
-    }
-    return false;
   }
 }

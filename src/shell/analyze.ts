@@ -1,8 +1,9 @@
 import { parse } from "unbash";
 import { Analysis, LimitError } from "./analysis.ts";
 import type { Effect, Surroundings } from "./effects.ts";
+import { callFunction } from "./functions.ts";
 import { hasHole } from "./holes.ts";
-import { callFunction, runScript } from "./statements.ts";
+import { runScript } from "./statements.ts";
 
 /** In characters. Linux gives no program a longer argument. */
 export const MAX_COMMAND_LENGTH = 131_071;
@@ -19,7 +20,7 @@ function effectsOf(command: string, surroundings: Surroundings): Effect[] {
     if ([...bodies.keys()].some((body) => !analysis.called.has(body)))
       analysis.subshell(() => callFunction(analysis, name));
   }
-  const { rearranged, reopened } = analysis.descriptors;
+  const { rearranged, reopened } = analysis.files.descriptors;
   if (rearranged && reopened) analysis.unknown("it writes to a descriptor that may be a file's", "file_write");
   if (!analysis.effects.some(({ action }) => action === "execute_command"))
     analysis.command({ words: [], kind: "inert" });

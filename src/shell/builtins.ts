@@ -1,12 +1,15 @@
 import { resolve } from "node:path";
 import { UNKNOWN } from "./analysis.ts";
 import { checkArithmetic } from "./arithmetic.ts";
+import { pathFrom } from "./files.ts";
+import { setArguments } from "./functions.ts";
 import { FILES, hasHole, mayBeAnyFlag, NAME, TEXT, WORDS } from "./holes.ts";
 import { has, readOptions, valuesOf } from "./options.ts";
+import { runInNewShell } from "./shells.ts";
 import type { State } from "./state.ts";
-import { runText, setArguments } from "./statements.ts";
-import { emptyUse, folderFrom, guessFiles, type Invocation, type Use } from "./use.ts";
-import { cutAssignment, isHarmless } from "./variables.ts";
+import { runText } from "./statements.ts";
+import { emptyUse, guessFiles, type Invocation, type Use } from "./use.ts";
+import { cutAssignment, isHarmless, runsAsCommand } from "./variables.ts";
 
 /** `change` is what it does to the shell, once its own access is noted. It gives the state after a failure. */
 export type BuiltinUse = Use & { change?: () => State | undefined };
@@ -47,20 +50,28 @@ const test: Builtin = ({ analysis, words }) => {
   return inertIf(!analysis.sawInherited || /^(! )?(-[a-su-z] x|x [!=]?= x|x)( \])?$/.test(shape));
 };
 
+/** The folders that `pushd` has left are kept like a variable, under a name that none can have. */
+const STACK = "folder stack";
+
 const cd: Builtin = ({ analysis, words, folder }, name) => {
   const { state, surroundings } = analysis;
-  const [given = name === "cd" ? analysis.lookUp("HOME").text : TEXT, ...others] =
+  const [pushed = TEXT, ...below] = analysis.lookUp(STACK).text.split("\0");
+  const [given = name === "cd" ? analysis.lookUp("HOME").text : name === "popd" ? pushed : TEXT, ...others] =
     words[0] === "--" ? words.slice(1) : words;
   const path = given === "-" ? analysis.lookUp("OLDPWD").text : given;
   const joined =
-    others.length > 0 || /^[-+]/.test(path) || state.blind || name === "popd" ? TEXT : folderFrom(folder, path);
+    others.length > 0 || /^[-+]/.test(path) || state.blind || (name === "popd" && words.length > 0)
+      ? TEXT
+      : pathFrom(folder, path);
   // Bash takes `..` off the text first, and tries the kernel's way only if that leads nowhere.
   const tidy = hasHole(joined) ? TEXT : resolve(joined);
   const sure =
-    tidy !== TEXT && surroundings.canEnter(tidy) && surroundings.canEnter(joined) && !analysis.hasWritten(tidy);
+    tidy !== TEXT && surroundings.canEnter(tidy) && surroundings.canEnter(joined) && !analysis.files.hasWritten(tidy);
   const folders = sure || tidy === TEXT || !/(^|\/)\.\.(\/|$)/.test(path) ? [tidy] : [tidy, joined];
   const change = (): State => {
     analysis.remember("OLDPWD", { text: folder, inherited: false });
+    const stack = tidy === TEXT ? [TEXT] : name === "pushd" ? [folder, pushed, ...below.slice(0, 8)] : below;
+    if (name !== "cd") analysis.remember(STACK, { text: stack.join("\0") || TEXT, inherited: false });
     const variables = new Map(analysis.state.variables);
     variables.delete("PWD");
     analysis.state = { ...analysis.state, folders, variables };
@@ -77,13 +88,15 @@ const set: Builtin = ({ analysis, words }) => {
   return inertIf(inert, () => {
     analysis.tracing ||= line.includes("x");
     if (inert) return;
+    analysis.exported.add("*");
     setArguments(analysis, undefined, true);
     if (words.length > 0 && words[0] !== "--" && !/^[-+]a $/.test(line))
       analysis.state = { ...analysis.state, blind: true };
   });
 };
 
-const declare: Builtin = ({ analysis, words }, name) => {
+const declare: Builtin = (invocation, name) => {
+  const { analysis, words } = invocation;
   const { flags, operands, anyFlag } = readOptions("-aAfFgilnprtux", words, true);
   const letters = flags.map((flag) => flag.name).join("");
   const pairs = operands.map(cutAssignment);
@@ -103,6 +116,8 @@ const declare: Builtin = ({ analysis, words }, name) => {
       const word = operands[index] as string;
       const known = word.startsWith(`${key}=`) && !analysis.arrays.has(key);
       const value = { text: known ? text : TEXT, inherited: analysis.sawInherited || !known };
+      if (exports && runsAsCommand(key, text)) runInNewShell(invocation, text);
+      if (exports) analysis.exported.add(key);
       // An export's own rule covers its variables.
       if (exports && /^[A-Za-z_]\w*$/.test(key))
         analysis.exportVariable(key, word === key ? analysis.lookUp(key) : value);
@@ -115,6 +130,7 @@ const declare: Builtin = ({ analysis, words }, name) => {
 };
 
 const read: Builtin = ({ analysis, words, input }, name) => {
+  if (input === undefined) analysis.inputReaders++;
   const options = readOptions(name === "read" ? "-ers -adinNptu=" : "-t -dnOsuc= -C=!", words, true);
   const arrays = name === "read" ? valuesOf(options, "-a") : [options.operands[0] ?? "MAPFILE"];
   const names = [...arrays, ...options.operands];
@@ -234,6 +250,7 @@ export const BUILTINS = new Map<string, Builtin>(
     eval: evaluate,
     trap,
     alias: renames,
+    dirs: ({ analysis }) => inertIf(true, () => analysis.remember(STACK, UNKNOWN)),
     hash: renames,
     enable: renames,
     fc: renames,

@@ -4,17 +4,20 @@ import { type Analysis, COMMAND_COST } from "./analysis.ts";
 import { evaluateArithmetic } from "./arithmetic.ts";
 import { ALSO_PROGRAMS, BUILTINS, type BuiltinUse } from "./builtins.ts";
 import { expandUnsplit, expandWord } from "./expand.ts";
+import { pathFrom } from "./files.ts";
 import { findUse } from "./find.ts";
+import { callFunction } from "./functions.ts";
 import { gitUse } from "./git.ts";
 import { hasHole, mayBeAnyFlag, NAME, TEXT } from "./holes.ts";
+import { noteMentions } from "./mentions.ts";
 import { PROGRAMS } from "./programs.ts";
-import { applyRedirects } from "./redirects.ts";
+import { applyRedirects, untouched } from "./redirects.ts";
 import { runInNewShell, SHELLS, shellUse } from "./shells.ts";
 import { programName } from "./spellings.ts";
 import type { State } from "./state.ts";
-import { callFunction, type Given, type Outcome } from "./statements.ts";
-import { emptyUse, folderFrom, guessFiles, type Invocation, useOf } from "./use.ts";
-import { HOLDS_COMMAND, isHarmless } from "./variables.ts";
+import type { Given, Outcome } from "./statements.ts";
+import { emptyUse, guessFiles, type Invocation, useOf } from "./use.ts";
+import { runsAsCommand } from "./variables.ts";
 import { isTrusted, type Unwrapped, unwrap } from "./wrappers.ts";
 
 const ASSENT = /^(assent|assent[-_]sdk(\.\w+)?|cortex[-_]code[-_]agent[-_]sdk)$/;
@@ -49,6 +52,7 @@ function describe(found: Unwrapped, invocation: Invocation): BuiltinUse {
   else if (SHELLS.test(name)) use = shellUse(invocation, name);
   else {
     use = { ...emptyUse(), files: guessFiles(words) };
+    noteMentions(name, invocation);
     if (hasHole(first)) analysis.unknown("the program's name is known only when it runs");
     else if (name === "parallel") analysis.unknown("parallel builds its commands as it runs");
   }
@@ -83,12 +87,12 @@ function start(analysis: Analysis, found: Unwrapped, joinedBy: string | undefine
   // A rule does not travel out of the workspace: there, a command counts as changing the folder that it runs in.
   if (!kind && hasHole(folder)) analysis.unknown("the folder that it runs in is not known", "file_write");
   else if (!kind && !analysis.surroundings.inWorkspace(folder)) {
-    analysis.file({ path: folder, role: "write", folder: true, only: "existing" }, folder, access);
+    analysis.files.use({ path: folder, role: "write", folder: true, only: "existing" }, folder, access);
   }
-  for (const file of [...found.use.files, ...use.files]) analysis.file(file, folder, access);
-  for (const link of use.links ?? []) analysis.links.push(resolve(folderFrom(folder, link)));
+  for (const file of [...found.use.files, ...use.files]) analysis.files.use(file, folder, access);
+  for (const link of use.links ?? []) analysis.files.links.push(resolve(pathFrom(folder, link)));
 
-  const named = found.variables.filter(([name, value]) => HOLDS_COMMAND.test(name) && !isHarmless(name, value));
+  const named = found.variables.filter(([name, value]) => runsAsCommand(name, value));
   for (const script of [...named.map(([, value]) => value), ...found.use.scripts, ...use.scripts]) {
     runInNewShell({ ...invocation, folder }, script);
   }
@@ -125,6 +129,7 @@ function assignedText(analysis: Analysis, { name, value, index, append }: Assign
 
 function runHere(analysis: Analysis, node: Command, given: Given): Outcome {
   analysis.sawInherited = false;
+  const { inputReaders } = analysis;
   const words = node.name ? expandWord(analysis, node.name) : [];
   for (const argument of node.args) {
     if (argument.type === "Assignment") words.push(`${argument.name}=${assignedText(analysis, argument)}`);
@@ -148,7 +153,8 @@ function runHere(analysis: Analysis, node: Command, given: Given): Outcome {
   if (words.length > 0) analysis.state = before;
   // Whether redirects see the assignments depends on the command, so they are given both.
   if (node.redirects.length > 0 && words.length === 0) analysis.state = analysis.join(before, assigned);
-  const { input, keepsOutput, mayFail } = applyRedirects(analysis, node.redirects, given.input);
+  const { input: redirectedInput, keepsOutput, mayFail } = applyRedirects(analysis, node.redirects, given.input);
+  const input = untouched(analysis, redirectedInput, inputReaders);
   if (words.length === 0) {
     analysis.command({ words: assignments, kind: "inert" });
     return {};

@@ -11,15 +11,15 @@ export interface Tree {
   exclude?: string[] | undefined;
   excludeFolders?: string[] | undefined;
   /** The names reach the program cut at blanks, so one with a blank could stand for any file. */
-  split?: boolean;
+  split?: boolean | undefined;
 }
 
 /** A path among a command's words, and what is done to it. */
 export interface FileUse {
   path: string;
   role: "read" | "write" | "names";
-  /** The word may be no path at all. `existing` counts if it exists; `guess` also only if that could matter. */
-  only?: "existing" | "guess";
+  /** The word may be no path at all. `existing` counts if it exists; `guess` only if that could matter; and a `mention`, in code, only if it is restricted. */
+  only?: "existing" | "guess" | "mention";
   folder?: true;
   tree?: Tree | undefined;
   /** The folder whose files are copied or moved to `path`. */
@@ -40,6 +40,8 @@ export interface Surroundings {
   readonly cwd: string;
   readonly home: string;
   isInherited(variable: string): boolean;
+  /** Whether a deny or ask rule may reach the command. */
+  restricts(command: CommandAccess): boolean;
   inWorkspace(path: string): boolean;
   canEnter(path: string): boolean;
   /** The top of the git repository around a folder. `planted` is a bare one, whose settings any write can change. */

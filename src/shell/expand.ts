@@ -1,8 +1,9 @@
 import { type HereDoc, type ParameterExpansionPart, parse, type Word, type WordPart } from "unbash";
 import type { Analysis } from "./analysis.ts";
 import { evaluateArithmetic } from "./arithmetic.ts";
+import { MAX_PATH } from "./files.ts";
 import { escapeGlob, expandBraces, isGlob, unescapeGlob } from "./glob.ts";
-import { FILES, hasHole, NAME, NUMBER, TEXT, WORDS } from "./holes.ts";
+import { FILES, hasHole, NUMBER, TEXT, WORDS } from "./holes.ts";
 import { runScript } from "./statements.ts";
 
 // A word is first put together as a glob, with whatever was quoted behind backslashes, and with these two marks.
@@ -42,7 +43,8 @@ function parameter(analysis: Analysis, part: ParameterExpansionPart): string {
 
   const operand = (word: Word | undefined): string => {
     // Within double quotes, single ones may not quote here.
-    if (word && /'.*(\$[({[]|`)/s.test(word.text)) analysis.unknown("quotes within an expansion may hide a command");
+    if (word && /^[^']*'.*(\$[({[]|`)/s.test(word.text))
+      analysis.unknown("quotes within an expansion may hide a command");
     return word ? globOf(analysis, word).replaceAll(QUOTES, "") : "";
   };
   const everyElement = index?.text === "@" || index?.text === "*";
@@ -77,9 +79,13 @@ function parameter(analysis: Analysis, part: ParameterExpansionPart): string {
     case "CaseModification":
       operand(operation.operand);
       return unknown;
-    case "Slice":
-      evaluateArithmetic(analysis, `${operation.offset.text},${operation.length?.text ?? 0}`);
-      return unknown;
+    case "Slice": {
+      const range = `${operation.offset.text},${operation.length?.text ?? value.length}`;
+      evaluateArithmetic(analysis, range);
+      const [start = 0, length = 0] = range.split(",").map(Number);
+      const known = plain && /^[a-z]/i.test(name) && /^(0|[1-9]\d*),[1-9]\d*$/.test(range) && /^[ -~]*$/.test(value);
+      return known ? value.slice(start, start + length) : unknown;
+    }
     default:
       if (!/@[QEULuAaKk]\}$/.test(part.text)) analysis.unknown("this form of expansion can run a command");
       return unknown;
@@ -117,8 +123,7 @@ function resultOf(analysis: Analysis, part: WordPart): string {
 }
 
 function unquoted(analysis: Analysis, value: string): string {
-  if (analysis.state.blind || (value.includes("\\") && /[*?[]/.test(value))) return WORDS;
-  if (value.includes(FILES)) return analysis.splitListing(value);
+  if (analysis.state.blind || value.includes(FILES) || (value.includes("\\") && /[*?[]/.test(value))) return WORDS;
   return value
     .replaceAll(TEXT, WORDS)
     .replace(/[\\{},~]/g, "\\$&")
@@ -186,11 +191,19 @@ const textOf = (glob: string): string => unescapeGlob(glob.replaceAll(QUOTES, ""
 function matchesOf(analysis: Analysis, field: string): string[] {
   const glob = field.replaceAll(QUOTES, "");
   if (!isGlob(glob)) return [unescapeGlob(glob)];
-  const { folder, state, surroundings, written } = analysis;
+  const { folder, state, surroundings, files } = analysis;
   const known =
-    !hasHole(glob) && !state.blind && (glob.startsWith("/") || !hasHole(folder)) && analysis.links.length === 0;
-  const matches = known ? surroundings.glob(glob, folder, written) : undefined;
-  if (!matches) return /^[\w./]/.test(glob) && !glob.includes(WORDS) ? [NAME] : [WORDS];
+    glob.length <= MAX_PATH &&
+    !hasHole(glob) &&
+    !state.blind &&
+    (glob.startsWith("/") || !hasHole(folder)) &&
+    analysis.files.links.length === 0;
+  const matches = known ? surroundings.glob(glob, folder, files.written) : undefined;
+  if (!matches) {
+    // However many match, each starts as the glob does.
+    const start = /^[\w./][\w./-]*/.exec(glob)?.[0];
+    return start && !glob.includes(WORDS) ? [start + TEXT, start + TEXT] : [WORDS];
+  }
   analysis.spend(matches.reduce((sum, match) => sum + match.length, 0));
   return matches.length > 0 ? matches : [unescapeGlob(glob)];
 }

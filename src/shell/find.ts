@@ -63,7 +63,7 @@ export function findUse({ analysis, words, folder }: Invocation): Use {
       while (end < tests.length && tests[end] !== ";" && !(tests[end] === "+" && tests[end - 1] === "{}")) end++;
       const command = tests.slice(at + 1, end);
       const inPlace = word.endsWith("dir");
-      const found = inPlace ? TEXT : analysis.listing(roots, treeAt(at), folder);
+      const found = inPlace ? TEXT : analysis.files.listing({ roots, tree: treeAt(at), folder });
       // An unknown word could be the `;` that ends the command.
       unknown ||= command.some(hasHole);
       const filled = command.map((one) => (one === "{}" ? found : one.replaceAll("{}", TEXT)));
@@ -79,6 +79,6 @@ export function findUse({ analysis, words, folder }: Invocation): Use {
     use.kind = undefined;
     analysis.unknown("a word of find is known only when it runs, and could be any action");
   }
-  if (printsNames && use.kind) use.output = analysis.listing(roots, treeAt(tests.length), folder);
+  if (printsNames && use.kind) use.output = analysis.files.listing({ roots, tree: treeAt(tests.length), folder });
   return use;
 }

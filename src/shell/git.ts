@@ -1,6 +1,7 @@
-import { FILES, hasHole, NAME, TEXT, WORDS } from "./holes.ts";
+import { pathFrom } from "./files.ts";
+import { FILES, hasHole, knownParts, NAME, TEXT, WORDS } from "./holes.ts";
 import { has, type Options, readOptions, valuesOf } from "./options.ts";
-import { emptyUse, folderFrom, guessFiles, type Invocation, type Program, type Use, useOf } from "./use.ts";
+import { emptyUse, guessFiles, type Invocation, type Program, type Use, useOf } from "./use.ts";
 
 const DIFF = `-abcmpRrstuwzDW -UMCBl? -SGI= -O=read --patch --raw --stat --shortstat --numstat --dirstat --summary --compact-summary
   --name-only --name-status --unified --color --color-words --color-moved --word-diff --word-diff-regex= --check --cached
@@ -34,7 +35,7 @@ function addRevisions(use: Use, { operands, dashes }: Options, { analysis, folde
       if (path !== "") use.files.push({ path: `${base}/${path}`, role: "read" });
     } else if (isPath || word.includes(TEXT) || word.includes(WORDS) || word.includes(FILES)) {
       use.files.push({ path, role: "read" });
-    } else if (!hasHole(word)) use.files.push({ path, role: "read", only: "existing" });
+    } else use.files.push({ path: knownParts(path).join(""), role: "read", only: "existing" });
   }
 }
 
@@ -92,7 +93,7 @@ const SUBCOMMANDS = new Map<string, Program>(
       if (flags.every(({ name }) => /^(-n|--(max-count|count|all|reverse|first-parent))$/.test(name)))
         use.output = NAME;
     }),
-    diff: reads(DIFF, (use, options) => {
+    diff: reads(HISTORY, (use, options) => {
       if (has(options, "--no-index")) for (const file of use.files) file.tree = {};
     }),
     "diff-tree": reads(HISTORY),
@@ -119,7 +120,7 @@ const SUBCOMMANDS = new Map<string, Program>(
         const { analysis, folder } = invocation;
         const narrowed = options.operands
           .slice(first)
-          .some((path) => analysis.surroundings.canEnter(folderFrom(folder, path)));
+          .some((path) => analysis.surroundings.canEnter(pathFrom(folder, path)));
         if (paths.some((path) => /[*?[:]/.test(path)) || (paths.length === 0 && !narrowed))
           use.files.push({ path: ".", role: "read", tree });
       },
@@ -173,7 +174,9 @@ const SUBCOMMANDS = new Map<string, Program>(
       /^((get )?[\w-]+\.\S+|list)$/,
       "-l --list --get --get-all --get-regexp",
     ),
-    stash: readsIf(HISTORY, /^(list|show)( |$)/),
+    stash: reads(HISTORY, (use, _, { words }) => {
+      if (words[0] !== "list" && words[0] !== "show") use.kind = undefined;
+    }),
     reflog: readsIf(HISTORY, /^(show( |$)|(?!(expire|delete|drop|write)( |$))[^\uFDD0-\uFDEF]*$)/),
 
     add: { does: "changes", flags: "--pathspec-from-file=list", operands: "read" },
@@ -204,13 +207,13 @@ const GLOBAL = `-P -C=folder -c= --no-pager --no-optional-locks --literal-pathsp
 const HARMLESS_SETTING =
   /^(color\.\w+=\w+|core\.quotepath=\w+|core\.pager=(cat)?|advice\.\w+=\w+|log\.showsignature=false)$/i;
 const COMMAND_SETTING =
-  /^(alias\..*|include.*|core\.(pager|editor|sshcommand|fsmonitor|askpass)|.*\.(editor|external|cmd|command|helper|program|textconv|clean|smudge)|pager\..*)$/i;
+  /^(alias\..*|include.*|core\.(pager|editor|sshcommand|fsmonitor|askpass|hookspath)|.*\.(editor|external|cmd|command|helper|program|textconv|clean|smudge)|pager\..*)$/i;
 
 export function gitUse(invocation: Invocation): Use {
   const { analysis, words } = invocation;
   const global = readOptions(GLOBAL, words, true);
   const [name = "", ...rest] = global.operands;
-  const folder = valuesOf(global, "-C").reduce(folderFrom, invocation.folder);
+  const folder = valuesOf(global, "-C").reduce(pathFrom, invocation.folder);
   const program = SUBCOMMANDS.get(name);
   const use = program
     ? useOf(program, { ...invocation, words: rest, folder })
@@ -225,6 +228,9 @@ export function gitUse(invocation: Invocation): Use {
         .replace(/^(--\w+ )+/, ""),
     );
   }
+  const stored =
+    name === "config" && !use.kind ? rest.slice(0, -1).find((word) => COMMAND_SETTING.test(word)) : undefined;
+  if (stored !== undefined) analysis.unknown(`the setting ${stored.slice(0, 40)} can name a command`);
   if (name === "bisect" && rest[0] === "run") use.commands.push({ words: rest.slice(1), folder });
 
   const settings = valuesOf(global, "-c --config-env").filter((setting) => !HARMLESS_SETTING.test(setting));

@@ -65,7 +65,7 @@ export function matchesSequence<S, Item>(
 /** A test for one file name: `*`, `?`, `[…]` and backslash escapes. */
 export function nameMatcher(pattern: string): (name: string) => boolean {
   if (!/[?[\\]/.test(pattern)) {
-    const parts = pattern.split("*");
+    const parts = pattern.split(/\*+/);
     return (name) => matchesParts(parts, name);
   }
   const characters = [...pattern];
@@ -76,8 +76,9 @@ export function nameMatcher(pattern: string): (name: string) => boolean {
     if (set) {
       steps.push(set[0]);
       at += set[1] - 1;
-    } else if (character === "*") steps.push(STAR);
-    else if (character === "?") steps.push(() => true);
+    } else if (character === "*") {
+      if (steps.at(-1) !== STAR) steps.push(STAR);
+    } else if (character === "?") steps.push(() => true);
     else steps.push(character === "\\" ? (characters[++at] ?? character) : character);
   }
   return (name) =>

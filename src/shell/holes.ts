@@ -19,6 +19,7 @@ export const knownParts = (word: string): string[] => word.split(HOLE);
 
 /** Whether the word could turn out to be a flag that it does not spell. */
 export function mayBeAnyFlag(word: string): boolean {
-  if (word.includes(WORDS) || word.startsWith(TEXT)) return true;
+  // A name may be empty, and a number negative.
+  if (word.includes(WORDS) || /^([\uFDD2\uFDD3]*\uFDD0|[\uFDD2\uFDD3]+-|\uFDD3+[a-z])/i.test(word)) return true;
   return word.startsWith("-") && hasHole(word.replaceAll(NUMBER, "").split("=", 1)[0] as string);
 }

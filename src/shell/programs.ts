@@ -48,6 +48,8 @@ export const PROGRAMS = new Map<string, Program>(
     seq: { ...text("inert", "-w -sf="), prints: "number" },
     basename: text("inert", "-az -s="),
     dirname: text("inert", "-z"),
+    // With a command after it, xargs is a wrapper.
+    xargs: text("inert", "-0r -nL="),
     expr: text("inert"),
     tr: text("inert", "-cCdst --delete --squeeze-repeats --complement"),
 

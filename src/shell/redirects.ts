@@ -1,7 +1,7 @@
 import type { Redirect, Redirection } from "unbash";
 import type { Analysis } from "./analysis.ts";
 import { expandHereDocument, expandUnsplit, expandWord } from "./expand.ts";
-import { NUMBER } from "./holes.ts";
+import { NUMBER, TEXT } from "./holes.ts";
 
 export interface Redirected {
   input: string | undefined;
@@ -16,17 +16,17 @@ function redirectFile(analysis: Analysis, { operator, target }: Redirect, descri
   const [first = ""] = paths;
   if (operator.endsWith("&") && paths.length === 1 && /^(\d+-?|-)$/.test(first)) {
     const usual = /^[12-]$/.test(first);
-    analysis.descriptors.rearranged ||= !usual;
+    analysis.files.descriptors.rearranged ||= !usual;
     return !usual;
   }
   // Bash expands the target of `>&` a second time.
   if (operator === ">&" && paths.some((path) => !/^[\w./-]+$/.test(path)))
     analysis.unknown("the target of >& is expanded twice");
-  analysis.descriptors.rearranged ||= operator === "<" && descriptor !== 0;
+  analysis.files.descriptors.rearranged ||= operator === "<" && descriptor !== 0;
   for (const path of paths) {
     for (const folder of analysis.state.folders) {
-      if (operator.startsWith("<")) analysis.file({ path, role: "read" }, folder);
-      if (operator.includes(">")) analysis.file({ path, role: "write" }, folder);
+      if (operator.startsWith("<")) analysis.files.use({ path, role: "read" }, folder);
+      if (operator.includes(">")) analysis.files.use({ path, role: "write" }, folder);
     }
   }
   return paths.length !== 1 || first !== "/dev/null";
@@ -56,4 +56,9 @@ export function applyRedirects(
   }
   analysis.node = outer;
   return result;
+}
+
+/** A substitution shares its command's input, so after one that may have read from it, the rest is unknown. */
+export function untouched(analysis: Analysis, input: string | undefined, readersBefore: number): string | undefined {
+  return input !== undefined && analysis.inputReaders > readersBefore ? TEXT : input;
 }

@@ -1,14 +1,22 @@
 // What the rows of some programs cannot say.
+
 import { basename, dirname, resolve } from "node:path";
 import type { Tree } from "./effects.ts";
+import { pathFrom } from "./files.ts";
 import { expandBraces } from "./glob.ts";
 import { hasHole } from "./holes.ts";
 import { flagsNamed, has, type Options, valuesOf } from "./options.ts";
-import { folderFrom, type Invocation, type Program, type Use } from "./use.ts";
+import type { Invocation, Program, Use } from "./use.ts";
+
+const MAX_GLOBS = 64;
 
 /** A filter is trusted only if it is known, and about names alone. */
 export const nameGlobs = (globs: string[]): string[] | undefined =>
-  globs.length > 0 && !globs.some((glob) => hasHole(glob) || glob.includes("/")) ? globs : undefined;
+  globs.length > 0 &&
+  globs.length <= MAX_GLOBS &&
+  !globs.some((glob) => hasHole(glob) || glob.length > MAX_GLOBS * 4 || glob.includes("/"))
+    ? globs
+    : undefined;
 
 function narrow(use: Use, tree: Tree): void {
   for (const file of use.files) if (file.tree) file.tree = tree;
@@ -44,7 +52,7 @@ export function refineRipgrep(use: Use, options: Options): void {
   const wanted = globs.filter((glob) => !glob.startsWith("!"));
   const types = valuesOf(options, "-t --type").map((type) => FILE_TYPES.get(type) ?? "*");
   const names = (list: string[]): string[] | undefined =>
-    nameGlobs(list.flatMap((glob) => expandBraces(glob.replace(/^!?(\*\*\/)?/, ""), 64) ?? "/"));
+    nameGlobs(list.flatMap((glob) => expandBraces(glob.replace(/^!?(\*\*\/)?/, ""), MAX_GLOBS) ?? "/"));
   // A glob that matches a file brings it back, hidden or ignored; a type brings back a hidden one.
   const overrides =
     wanted.length > 0 || has(options, "--iglob --ignore-file -u --unrestricted --no-*") || globs.some(hasHole);
@@ -84,13 +92,16 @@ export function refineCopy(how: "copy" | "move" | "link"): NonNullable<Program["
       ? { follows: has(options, "-L --dereference") ? "folders" : undefined }
       : undefined;
 
-    const absolute = folderFrom(folder, target);
+    const absolute = pathFrom(folder, target);
     const isFolder = given !== undefined || sources.length > 1 || analysis.surroundings.canEnter(absolute);
-    const mayBeFolder = isFolder || target.endsWith("/") || analysis.hasWritten(resolve(absolute));
+    const mayBeFolder = isFolder || target.endsWith("/") || analysis.files.hasWritten(resolve("/", absolute));
     const asItself = !isFolder || has(options, "-T -n --no-target-directory");
+    const keepsParents = has(options, "--parents");
+    const symbolic = has(options, "-s --symbolic --symbolic-link");
     use.files = [];
+    use.links = [];
     for (const source of sources) {
-      const inside = `${target}/${has(options, "--parents") ? source : basename(source)}`;
+      const inside = `${target}/${keepsParents ? source : basename(source)}`;
       for (const path of [...(mayBeFolder ? [inside] : []), ...(asItself ? [target] : [])]) {
         use.files.push({
           path,
@@ -98,15 +109,15 @@ export function refineCopy(how: "copy" | "move" | "link"): NonNullable<Program["
           tree: links ? undefined : tree,
           from: tree && !links ? source : undefined,
         });
-        if (links) use.links = [...(use.links ?? []), path];
+        if (links) use.links.push(path);
         // A symbolic link's text is read from the link's own folder.
-        if (links && !source.startsWith("/") && has(options, "-s --symbolic --symbolic-link")) {
+        if (links && !source.startsWith("/") && symbolic) {
           use.files.push({ path: `${dirname(path)}/${source}`, role: "read" });
         }
       }
-      if (how === "link" && has(options, "-s --symbolic") && !source.startsWith("/")) continue;
+      if (how === "link" && symbolic && !source.startsWith("/")) continue;
       // A hard link is a second name, through which the file can be changed.
-      const changes = how === "move" || (links && !has(options, "-s --symbolic --symbolic-link"));
+      const changes = how === "move" || (links && !symbolic);
       use.files.push({ path: source, role: changes ? "write" : "read", tree: how === "link" ? undefined : tree });
     }
   };

@@ -1,5 +1,5 @@
 // The scripts of sed and awk can write files and run commands, so only their plain forms count as reading.
-import { hasHole, NUMBER } from "./holes.ts";
+import { hasHole, NUMBER, TEXT } from "./holes.ts";
 import { has, type Options, valuesOf } from "./options.ts";
 import type { Invocation, Use } from "./use.ts";
 
@@ -65,7 +65,8 @@ export function refineSed(use: Use, options: Options, { analysis }: Invocation):
     const [suffix = ""] = valuesOf(options, "-i -I --in-place");
     if (/[*/]/.test(suffix) || hasHole(suffix))
       analysis.unknown("the suffix of sed -i names another file", "file_write");
-    const files = use.files.filter(({ path }) => options.operands.includes(path));
+    const operands = new Set(options.operands);
+    const files = use.files.filter(({ path }) => operands.has(path));
     for (const file of files) file.role = "write";
     if (suffix) use.files.push(...files.map((file) => ({ ...file, path: file.path + suffix })));
   }
@@ -77,16 +78,20 @@ export function refineSed(use: Use, options: Options, { analysis }: Invocation):
   else if (use.files.length > known) use.kind &&= "read-only";
 }
 
+/** A longer program is no plain printing form, and counts as unknown. */
+const MAX_AWK_PROGRAM = 4096;
+
 /** Strings, comments, and regular expressions where a slash can be no division. */
 const AWK_TEXT = /"(?:\\.|[^"\\\n])*"|#.*|(?<=(?:^|[(,~!&|{};=])[ \t]{0,8})\/(?:\\.|\[[^\]/\n]*\]|[^/\\[\n])+\//gm;
 
 export function refineAwk(use: Use, options: Options, { analysis }: Invocation): void {
   use.files = use.files.filter(({ path }) => !/^[A-Za-z_]\w*=/.test(path));
   const given = has(options, "-f -e --file --source") ? valuesOf(options, "-e --source") : options.operands.slice(0, 1);
+  if (given.join("").length > MAX_AWK_PROGRAM) given.splice(0, given.length, TEXT);
   const program = given.join("\n").replaceAll("\\\n", " ").replaceAll(NUMBER, "1");
-  const stripped = program.replace(AWK_TEXT, "_");
+  const stripped = program.replace(AWK_TEXT, TEXT);
   // After a slash that could be either, nothing says where a string begins.
-  const code = /\/.*["#]/s.test(stripped) || /\/.*_/s.test(stripped) ? program : stripped;
+  const code = /^[^/]*\/.*["#\uFDD0]/s.test(stripped) ? program : stripped;
   const unsure = code === program && stripped !== program;
   if (has(options, "-i --include")) for (const file of use.files) file.role = "write";
 

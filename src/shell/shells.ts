@@ -1,6 +1,7 @@
 import type { BuiltinUse } from "./builtins.ts";
+import { setArguments } from "./functions.ts";
 import { hasHole, mayBeAnyFlag, TEXT } from "./holes.ts";
-import { runText, setArguments } from "./statements.ts";
+import { runText } from "./statements.ts";
 import { emptyUse, guessFiles, type Invocation } from "./use.ts";
 
 export const SHELLS = /^(bash|sh|dash|ash|zsh|ksh|mksh|fish|t?csh)$/;
@@ -53,8 +54,12 @@ export function shellUse(invocation: Invocation, name: string): BuiltinUse {
     const { state } = analysis;
     // Its options, or its being another shell, may change how words expand.
     if (!harmless) analysis.state = { ...state, blind: true };
+    const { inputReaders } = analysis;
     runInNewShell(invocation, script, letters.includes("c") ? operands.slice(2) : undefined);
     analysis.state = state;
+    if (!letters.includes("c") && analysis.inputReaders > inputReaders && script.trimEnd().includes("\n")) {
+      analysis.unknown("a command in the script could read part of the script, and so change the rest");
+    }
   };
   return { ...emptyUse(harmless && !hasHole(script) ? "inert" : undefined), change };
 }

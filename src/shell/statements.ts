@@ -2,23 +2,22 @@ import {
   type AndOr,
   type Case,
   type CompoundList,
-  type For,
-  type Function as FunctionNode,
   type If,
   type ParsedScript,
   type Pipeline,
   type PipelineNode,
   parse,
-  type Select,
   type TestExpression,
 } from "unbash";
-import { type Analysis, COMMAND_COST, MAX_TRACKED, UNKNOWN } from "./analysis.ts";
+import { type Analysis, COMMAND_COST, UNKNOWN } from "./analysis.ts";
 import { checkArithmetic, evaluateArithmetic } from "./arithmetic.ts";
 import { runCommand } from "./command.ts";
-import { BREAK, expandUnsplit, expandWord } from "./expand.ts";
-import { hasHole, NAME, TEXT, WORDS } from "./holes.ts";
-import { applyRedirects } from "./redirects.ts";
-import { joinTexts, type State, sameState } from "./state.ts";
+import { expandUnsplit } from "./expand.ts";
+import { define } from "./functions.ts";
+import { hasHole, TEXT } from "./holes.ts";
+import { runArithmeticFor, runFor, runWhile } from "./loops.ts";
+import { applyRedirects, untouched } from "./redirects.ts";
+import type { State } from "./state.ts";
 
 /** What a command is given by what stands before it. */
 export interface Given {
@@ -35,17 +34,15 @@ export interface Outcome {
   output?: string | undefined;
 }
 
-/** A loop is followed value by value up to this many rounds, those of enclosing loops included. */
-const MAX_ROUNDS = 256;
-const MAX_UNROLLED_TEXT = 100_000;
+type Node = PipelineNode | AndOr | CompoundList;
 
 const failure = (analysis: Analysis, { failed }: Outcome): State => failed ?? analysis.state;
 
-function settle(analysis: Analysis, outcome: Outcome): void {
+export function settle(analysis: Analysis, outcome: Outcome): void {
   analysis.state = analysis.join(analysis.state, failure(analysis, outcome));
 }
 
-function runList(analysis: Analysis, list: CompoundList | ParsedScript, given: Given = {}): Outcome {
+export function runList(analysis: Analysis, list: CompoundList | ParsedScript, given: Given = {}): Outcome {
   const { commands } = list;
   // A later command would get only what the earlier ones left of the input.
   const own = commands.length === 1 ? given : { joinedBy: given.joinedBy };
@@ -139,47 +136,6 @@ function runCase(analysis: Analysis, { word, items }: Case): void {
   }
 }
 
-/** Runs a loop's or a function's body, and takes in the states in which it may have been left early. */
-function leavable(analysis: Analysis, body: () => Outcome): State[] {
-  const exits: State[] = [];
-  analysis.exits.push(exits);
-  settle(analysis, body());
-  analysis.exits.pop();
-  for (const state of exits) analysis.state = analysis.join(analysis.state, state);
-  return exits;
-}
-
-/** Goes round until another round could add nothing to what is known. */
-function repeat(analysis: Analysis, round: () => Outcome): void {
-  for (let stable = false; !stable; ) {
-    const before = analysis.state;
-    leavable(analysis, round);
-    analysis.state = analysis.join(before, analysis.state);
-    stable = before.dead || sameState(before, analysis.state);
-  }
-}
-
-function runFor(analysis: Analysis, node: For | Select): void {
-  analysis.sawInherited = false;
-  const values = node.wordlist?.flatMap((word) => expandWord(analysis, word)) ?? [WORDS];
-  const inherited = analysis.sawInherited || !node.wordlist;
-  const round = (text: string): Outcome => {
-    analysis.assign(node.name.text, { text: text.includes(WORDS) ? TEXT : text, inherited });
-    return runList(analysis, node.body);
-  };
-  const rounds = analysis.rounds * values.length;
-  const small = rounds <= MAX_ROUNDS && rounds * (node.end - node.pos) <= MAX_UNROLLED_TEXT;
-  if (node.type === "Select" || values.length === 0 || !small || values.some(hasHole)) {
-    repeat(analysis, () => round(node.type === "For" ? values.reduce(joinTexts, values[0] ?? TEXT) : TEXT));
-    return;
-  }
-  const outer = analysis.rounds;
-  analysis.rounds = rounds;
-  const exits = values.flatMap((value) => leavable(analysis, () => round(value)));
-  for (const state of exits) analysis.state = analysis.join(analysis.state, state);
-  analysis.rounds = outer;
-}
-
 function runTest(analysis: Analysis, test: TestExpression): void {
   if (test.type === "TestUnary") {
     const operand = expandUnsplit(analysis, test.operand);
@@ -198,59 +154,7 @@ function runTest(analysis: Analysis, test: TestExpression): void {
   }
 }
 
-function define(analysis: Analysis, node: FunctionNode): void {
-  const name = node.name.value;
-  analysis.functions.set(name, (analysis.functions.get(name) ?? new Map()).set(node, analysis.source));
-  // The shell calls this one by itself, and a name that is not plain may be refused.
-  if (name === "command_not_found_handle" || !/^[\w-]+$/.test(node.name.text)) {
-    analysis.unknown(`a function named ${name.slice(0, 40)} can stand in for programs`);
-  }
-  const { state } = analysis;
-  if (state.functions.size < MAX_TRACKED) analysis.state = { ...state, functions: new Set(state.functions).add(name) };
-  if (analysis.exits.length > 0) analysis.unknown("it defines a function within a loop or another function");
-}
-
-/** Sets `$1`, `$2` and `$@` for a function or a script. Without `words` they are unknown. */
-export function setArguments(analysis: Analysis, words?: readonly string[], inherited = false): void {
-  const variables = new Map([...analysis.state.variables].filter(([name]) => !/^[\d@*]/.test(name)));
-  const known = words && words.length <= 9 && !words.some((word) => word.includes(WORDS) || word.includes(NAME));
-  const all = { text: known ? words.join(BREAK) : TEXT, inherited };
-  if (known || inherited) {
-    for (let at = 0; at < 9; at++) variables.set(`${at + 1}`, { text: known ? (words[at] ?? "") : TEXT, inherited });
-    variables.set("@", all).set("*", all);
-  }
-  analysis.state = { ...analysis.state, variables };
-}
-
-/** Runs every body that the name may have. Whether its variables were local is not followed, so both are kept. */
-export function callFunction(analysis: Analysis, name: string, words?: readonly string[]): void {
-  if (analysis.calling.has(name)) {
-    analysis.unknown("a function calls itself");
-    return;
-  }
-  const before = analysis.state;
-  const inherited = analysis.sawInherited;
-  let after = before;
-  analysis.calling.add(name);
-  for (const [node, source] of analysis.functions.get(name) ?? []) {
-    analysis.called.add(node);
-    analysis.state = before;
-    setArguments(analysis, words, inherited);
-    analysis.nested(() => {
-      analysis.source = source;
-      leavable(analysis, () => runNode(analysis, node.body, {}));
-    });
-    after = analysis.join(after, analysis.state);
-  }
-  analysis.calling.delete(name);
-  analysis.state = after;
-}
-
-function runCompound(
-  analysis: Analysis,
-  node: Exclude<Parameters<typeof runNode>[1], { type: "Command" }>,
-  given: Given,
-): Outcome {
+function runCompound(analysis: Analysis, node: Exclude<Node, { type: "Command" }>, given: Given): Outcome {
   switch (node.type) {
     case "AndOr":
       return runAndOr(analysis, node, given);
@@ -264,7 +168,11 @@ function runCompound(
       return { output: analysis.subshell(() => runList(analysis, node.body, given)).output };
     case "Redirected": {
       const before = analysis.state;
-      const { input } = applyRedirects(analysis, node.redirects, given.input);
+      const { inputReaders } = analysis;
+      analysis.sawInherited = false;
+      const redirected = applyRedirects(analysis, node.redirects, given.input);
+      if (analysis.sawInherited) analysis.unknown("it is given an inherited variable, which it may print", "file_read");
+      const input = untouched(analysis, redirected.input, inputReaders);
       const outcome = runNode(analysis, node.command, { ...given, input });
       return { failed: analysis.join(before, failure(analysis, outcome)) };
     }
@@ -279,23 +187,11 @@ function runCompound(
       runFor(analysis, node);
       break;
     case "While":
-      repeat(analysis, () => {
-        // Lines of names stay lines of names, however many have been read.
-        settle(analysis, runList(analysis, node.clause, given.input === NAME ? { input: NAME } : {}));
-        analysis.exits.at(-1)?.push(analysis.state);
-        return runList(analysis, node.body);
-      });
+      runWhile(analysis, node, given);
       break;
-    case "ArithmeticFor": {
-      const header = analysis.source.text.slice(node.pos, node.body.pos);
-      const [first = "", ...others] = header.slice(header.indexOf("((") + 2, header.lastIndexOf("))")).split(";");
-      evaluateArithmetic(analysis, first);
-      repeat(analysis, () => {
-        evaluateArithmetic(analysis, others.join(","));
-        return runList(analysis, node.body);
-      });
+    case "ArithmeticFor":
+      runArithmeticFor(analysis, node);
       break;
-    }
     case "ArithmeticCommand":
       evaluateArithmetic(analysis, node.body);
       analysis.command({ words: ["((", "))"], kind: "inert" });
@@ -315,7 +211,7 @@ function runCompound(
   return {};
 }
 
-function runNode(analysis: Analysis, node: PipelineNode | AndOr | CompoundList, given: Given): Outcome {
+export function runNode(analysis: Analysis, node: Node, given: Given): Outcome {
   analysis.spend(COMMAND_COST);
   const outer = analysis.node;
   analysis.node = node;

@@ -1,7 +1,7 @@
 import type { CommandAccess } from "../core/access.ts";
 import type { Analysis } from "./analysis.ts";
 import type { FileUse } from "./effects.ts";
-import { FILES, hasHole, NAME, NUMBER, TEXT } from "./holes.ts";
+import { FILES, NAME, NUMBER } from "./holes.ts";
 import { has, type Options, readOptions } from "./options.ts";
 
 /** One start of a program. */
@@ -109,6 +109,9 @@ export function useOf(program: Program, invocation: Invocation): Use {
   addValues(use, program, options, analysis);
   addOperands(use, program, options, invocation);
 
+  if (program.does === "filter" && input === undefined && (use.files.length === 0 || words.includes("-")))
+    analysis.inputReaders++;
+
   const riskyFlags = /!|=(write|run)/.test(flags);
   const takesFiles = /read|write|names|revision/.test(program.operands ?? "read") || /=(read|list)/.test(flags);
   if (options.anyFlag && takesFiles && program.does !== "changes") {
@@ -121,18 +124,18 @@ export function useOf(program: Program, invocation: Invocation): Use {
   if (onlyReads && program.does !== "changes")
     use.kind = program.does === "reads" || given.length > 0 ? "read-only" : "inert";
 
-  if (program.prints === "number" && use.kind === "inert" && !words.some((word) => /^(--[hv]|-[sf])/.test(word)))
+  if (
+    program.prints === "number" &&
+    use.kind === "inert" &&
+    words.every((word) => /^(-[clmw]+|[\d\uFDD3]+)$/.test(word))
+  )
     use.output = NUMBER;
   const wholeLines =
-    program.prints === "lines" && use.kind === "inert" && words.every((word) => /^(-[nruv]?\d*|[^-].*)$/.test(word));
+    program.prints === "lines" &&
+    use.kind === "inert" &&
+    words.every((word) => /^(-[ruv]|-\d+|-n\d+|[^-].*)$/.test(word));
   if (wholeLines && input !== undefined && (input === NAME || input.startsWith(FILES))) use.output = input;
   if (program.prints === "input" && words.length === 0) use.output = input;
   program.refine?.(use, options, invocation);
   return use;
-}
-
-/** The folder that a `-C` flag or the like leads to. */
-export function folderFrom(folder: string, path: string): string {
-  const joined = path.startsWith("/") ? path : `${folder}/${path}`;
-  return hasHole(joined) ? TEXT : joined;
 }

@@ -1,9 +1,9 @@
 /** An allow sees through these. docs/rules.md lists them. */
 const HARMLESS =
-  /^(CI|NODE_ENV|DEBUG|NO_COLOR|FORCE_COLOR|CLICOLOR|TERM|COLUMNS|LINES|LANG|LC_[A-Z]+|TZ|RUST_BACKTRACE|RUST_LOG|PYTHONUNBUFFERED|PYTHONDONTWRITEBYTECODE|GOOS|GOARCH|CGO_ENABLED|GIT_TERMINAL_PROMPT|GIT_OPTIONAL_LOCKS)$/;
+  /^(CI|NODE_ENV|DEBUG|NO_COLOR|FORCE_COLOR|CLICOLOR|TERM|COLUMNS|LINES|TZ|RUST_BACKTRACE|RUST_LOG|PYTHONUNBUFFERED|PYTHONDONTWRITEBYTECODE|GOOS|GOARCH|CGO_ENABLED|GIT_TERMINAL_PROMPT|GIT_OPTIONAL_LOCKS)$/;
 
 /** Programs run these variables' values as commands. */
-export const HOLDS_COMMAND =
+const HOLDS_COMMAND =
   /^((GIT_|GH_|MAN|GIT_SEQUENCE_)?(PAGER|EDITOR)|VISUAL|BROWSER|GIT_(SSH|SSH_COMMAND|ASKPASS|EXTERNAL_DIFF)|PROMPT_COMMAND)$/;
 
 /** The shell evaluates these as it sets or uses them, or they change what a name means. */
@@ -19,12 +19,18 @@ export const SET_BY_SHELL = /^(_|BASH\w*|E?UID|PPID|GROUPS|LINENO|FUNCNAME|PIPES
 export const NUMERIC = /^([?$#!]|S?RANDOM|SECONDS|LINENO|PIPESTATUS|E?UID|PPID|BASHPID|EPOCHSECONDS)$/;
 
 /** The shell heeds these even where they are not exported. */
-const STEERS_SHELL = /^(PATH|HOME|SHELL|TMPDIR|EXECIGNORE|FUNCNEST|HISTFILE|TEXTDOMAIN\w*|LD_\w+|DYLD_\w+)$/;
+const STEERS_SHELL =
+  /^(PATH|HOME|LANG|LC_[A-Z]+|SHELL|TMPDIR|EXECIGNORE|FUNCNEST|HISTFILE|TEXTDOMAIN\w*|LD_\w+|DYLD_\w+)$/;
 
 export const steersShell = (name: string): boolean =>
-  [STEERS_SHELL, CHANGES_EXPANSION, SET_BY_SHELL].some((names) => names.test(name));
+  [STEERS_SHELL, HOLDS_COMMAND, CHANGES_EXPANSION, SET_BY_SHELL].some((names) => names.test(name));
+
+export const runsAsCommand = (name: string, value: string): boolean =>
+  HOLDS_COMMAND.test(name) && !isHarmless(name, value);
 
 export function isHarmless(name: string, value: string): boolean {
+  // In some other encodings, a backslash or a quote can be the second half of a character.
+  if (/^(LANG|LC_[A-Z]+)$/.test(name)) return /^(C|POSIX|\w+\.utf-?8)$/i.test(value);
   return (
     HARMLESS.test(name) || (/(PAGER|EDITOR)$/.test(name) && HOLDS_COMMAND.test(name) && /^(cat|true|:|)$/.test(value))
   );

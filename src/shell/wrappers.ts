@@ -1,9 +1,10 @@
 import type { Wrapper } from "../core/access.ts";
 import type { Analysis } from "./analysis.ts";
+import { pathFrom } from "./files.ts";
 import { FILES, hasHole, NAME, NUMBER, TEXT, WORDS } from "./holes.ts";
 import { has, type Options, readOptions, valuesOf } from "./options.ts";
 import { programName } from "./spellings.ts";
-import { emptyUse, folderFrom, guessFiles, type Use } from "./use.ts";
+import { emptyUse, guessFiles, type Use } from "./use.ts";
 import { cutAssignment, isHarmless } from "./variables.ts";
 
 /** A program that starts the command in its later words. */
@@ -131,7 +132,7 @@ function withInput(analysis: Analysis, options: Options, command: string[], pipe
   const plain = !has(options, "-d --delimiter");
   let items = [mark === undefined ? WORDS : TEXT];
   if (input.startsWith(FILES) && plain) {
-    const listing = has(options, "-0 --null") ? input : analysis.splitListing(input);
+    const listing = has(options, "-0 --null") ? input : analysis.files.splitListing(input);
     // Twice, since it stands for many files, of which one may be a source and another a target.
     items = mark === undefined ? [listing, listing] : [listing];
   } else if ((input === NAME || input === NUMBER) && plain) items = [input];
@@ -158,9 +159,9 @@ function takeWrapper(analysis: Analysis, found: Unwrapped): boolean {
   if (name === "env" && command[0] === "-") [command, options.onlyReads] = [command.slice(1), false];
   if (name === "flock" && command[0] === "-c") use.scripts.push(command.splice(0)[1] ?? "");
   for (const { role, value = "" } of options.flags) {
-    if (role === "read" || role === "write") use.files.push({ path: folderFrom(found.folder, value), role });
+    if (role === "read" || role === "write") use.files.push({ path: pathFrom(found.folder, value), role });
     else if (role === "run") use.scripts.push(name === "env" ? [value, ...command.splice(0)].join(" ") : value);
-    else if (role === "folder") found.folder = folderFrom(found.folder, value);
+    else if (role === "folder") found.folder = pathFrom(found.folder, value);
     else if (program.kind === "runner") use.files.push(...guessFiles([value]));
   }
   if (program.joins) use.scripts.push(command.splice(0).join(" "));

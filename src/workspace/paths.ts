@@ -91,5 +91,6 @@ export function findPlaces(given: {
     state: placesOf(given.stateFolders),
     settingsFiles: placesOf(given.settingsFiles),
     ignoreCase: ignoresCase(cwd.realPath),
+    realPathOf,
   };
 }

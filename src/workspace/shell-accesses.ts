@@ -46,8 +46,10 @@ function fileAccess(
     ...(operandOf !== undefined && { operandOf }),
     ...(folder && { folder }),
     ...(role === "names" && { extent: "names" }),
-    ...(only === "guess" && { unsure: "named" }),
+    ...((only === "guess" || only === "mention") && { unsure: "named" }),
   };
+  if (only === "mention")
+    return entry && !folder && (rules.restricts(access) || touchesState(access, rules.places)) ? access : undefined;
   if (only !== "guess") return entry || !only || effect.folder ? access : undefined;
   if (effect.tree && folder) return access;
   // `npm run build` does not mean the folder `build`.
@@ -96,7 +98,7 @@ async function lookThrough(
 
 /** What a command line would run, read and write, with its paths resolved. Async only where a folder is walked. */
 export function shellAccesses(command: string, rules: Rules, env: Environment): Access[] | Promise<Access[]> {
-  const disk = new Disk(rules.places, env);
+  const disk = new Disk(rules, env);
   const accesses: Access[] = [];
   const indexes = new Map<Effect | undefined, number>();
   const trees: [FileAccess, Tree, Place | undefined][] = [];

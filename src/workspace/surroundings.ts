@@ -1,7 +1,8 @@
 import { accessSync, constants, readdirSync } from "node:fs";
 import { dirname, resolve } from "node:path";
+import type { CommandAccess } from "../core/access.ts";
 import type { Environment } from "../core/environment.ts";
-import type { Places } from "../core/rules.ts";
+import type { Places, Rules } from "../core/rules.ts";
 import { inWorkspace } from "../policy/special-paths.ts";
 import type { Surroundings } from "../shell/effects.ts";
 import { isGlob, nameMatcher, unescapeGlob } from "../shell/glob.ts";
@@ -24,11 +25,14 @@ export class Disk implements Surroundings {
   readonly cwd: string;
   readonly home: string;
   readonly #places: Places;
+  readonly #rules: Rules;
   readonly #env: Environment;
   readonly #repositories = new Map<string, { root: string; planted: boolean }>();
   #names = 0;
 
-  constructor(places: Places, env: Environment) {
+  constructor(rules: Rules, env: Environment) {
+    const { places } = rules;
+    this.#rules = rules;
     const { path, realPath } = places.cwd;
     // Bash keeps a link in its working directory only if it inherits that spelling.
     this.cwd = path !== realPath && env.get("PWD") === path ? path : realPath;
@@ -39,6 +43,10 @@ export class Disk implements Surroundings {
 
   isInherited(variable: string): boolean {
     return process.env[variable] !== undefined || this.#env.get(variable) !== undefined;
+  }
+
+  restricts(command: CommandAccess): boolean {
+    return this.#rules.restricts(command);
   }
 
   inWorkspace(path: string): boolean {

@@ -104,7 +104,7 @@ export async function walk(
     const rules = inherited && holds(".gitignore") ? [...inherited, ...ignoreRules(parent.realPath)] : inherited;
 
     for (const entry of entries) {
-      if (--budget.entries < 0 || (tree.split && /[\s'"\\*?[]/.test(entry.name))) return false;
+      if (--budget.entries < 0) return false;
       if (budget.entries % ENTRIES_BETWEEN_PAUSES === 0) await new Promise(setImmediate);
       const own = `${parent.realPath === "/" ? "" : parent.realPath}/${entry.name}`;
       const linked = entry.isSymbolicLink() && tree.follows !== undefined;
@@ -118,6 +118,7 @@ export async function walk(
         );
         if (rule ? !rule.keeps : entry.name === ".git" || (tree.skipsHidden && entry.name.startsWith("."))) continue;
       }
+      if (tree.split && /[\s'"\\]/.test(entry.name)) return false;
       if (linked && folder && tree.follows !== "folders") continue;
       const found = {
         path: `${parent.path === "/" ? "" : parent.path}/${entry.name}`,

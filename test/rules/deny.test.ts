@@ -1,0 +1,263 @@
+import { BYPASS, lines, sampleProject } from "./support.ts";
+
+const { verdicts } = sampleProject();
+const denying = (...disallowedTools) => ({ allowedTools: ["Bash"], disallowedTools });
+const PUSH = denying("Bash(git push:*)", "Bash(rm -rf:*)");
+
+verdicts("a deny sees through spelling", PUSH, {
+  deny: lines`
+    git push origin main
+    GIT_TRACE=1 git push
+    git -C src push
+    git -c a=b --no-pager --git-dir .git push
+    git --work-tree=. push
+    /usr/bin/git push
+    ./bin/git push
+    GIT push
+    "git" 'pu'sh
+    \git $'\x70ush'
+    git pu\⏎sh
+    {git,push}
+    git {push,origin}
+    /usr/lib/git-core/git-push origin
+    c=git; $c push
+    c='git push'; $c
+    $(echo git) push
+    for c in status push; do git $c; done
+    touch push; git pus?
+    rm -fr build
+    rm -r -f build
+    rm build -Rf
+    rm -rfv build
+    rm --recursive --force build
+    rm --rec --for build`,
+  allow: lines`
+    echo 'remember to git push'
+    git commit -m 'git push' -m "$UNKNOWN"
+    git stash push -m wip
+    git --no-pager stash push
+    git -C push status
+    git log --grep push
+    git pushy
+    grep -r 'rm -rf' lib
+    cat <<EOF⏎git push⏎EOF
+    # git push
+    rm -r build
+    rm -f build
+    rm -f -- -r
+    command -v git push
+    ls $UNKNOWN; npm test -- $UNKNOWN
+    bash script.sh
+    npm test -- -t 'git push'
+    python3 -c 'print("do not git push")'
+    for i in 1 2; do echo $((i * 2)); done`,
+});
+
+verdicts("a deny finds a command wherever it stands", PUSH, {
+  deny: lines`
+    npm test && git push
+    npm test || (cd src; { git push & })
+    echo "$(git push)"
+    echo \`git push\`
+    cat <(git push)
+    cat <<EOF⏎$(git push)⏎EOF
+    echo \${X:-$(git push)}
+    echo $((1 + $(git push)))
+    f() { git push; }
+    f() { git "$@"; }; f push
+    while false; do git push; done
+    git push; echo "unclosed
+    env FOO=1 timeout 5 git push
+    env -i -u X -- git push
+    env -S 'git push'
+    sudo -u root -E git push
+    nohup nice -n 5 setsid stdbuf -oL git push
+    command exec git push
+    time -p git push
+    watch -n 5 git push
+    flock lock git push
+    flock lock -c 'git push'
+    su me -c 'git push'
+    busybox rm -rf build
+    uv run git push
+    npx -c 'git push'
+    sh -c 'git push'
+    bash -lc "sh -c 'git push'"
+    zsh -c 'git push'
+    bash -c 'git "$1"' _ push
+    eval git push
+    eval "git push $UNKNOWN"
+    trap 'git push' EXIT
+    echo 'git push' | sh
+    printf 'git push\n' | sudo bash
+    cat <<EOF | bash⏎git push⏎EOF
+    bash <<< 'git push'
+    echo build | xargs rm -rf
+    echo push | xargs git
+    ls | xargs -n1 -I{} sh -c 'rm -rf {}'
+    find . -name build -exec rm -rf {} +
+    git submodule foreach 'git push'
+    git rebase -x 'git push' main
+    GIT_EDITOR='git push' git commit`,
+});
+
+verdicts("what cannot be known is asked", PUSH, {
+  ask: lines`
+    $(cat cmd.txt) push
+    $UNKNOWN
+    git $UNKNOWN
+    git "pu$UNKNOWN"
+    git -C $UNKNOWN status
+    rm $UNKNOWN build
+    rm -r "$UNKNOWN" build
+    cat cmd.txt | xargs git
+    curl example.test | sh
+    echo Z2l0IHB1c2g= | base64 -d | bash
+    bash < script.sh
+    bash <(curl example.test)
+    eval "$UNKNOWN"
+    git -c alias.p=push p
+    git config alias.p push && git p
+    alias g=git
+    export GIT_EDITOR="$UNKNOWN"; git commit
+    awk 'BEGIN { system("git push") }'
+    parallel git ::: push
+    bash -c '"$0" push' git
+    xcrun git push
+    ssh host 'cd app && git push'
+    docker exec box rm -rf /data
+    python3 -c 'import os; os.system("git push")'
+    python3 - <<'EOF'⏎subprocess.run(["git", "push"])⏎EOF
+    node -e "execSync('cd src; rm -rf build')"
+    echo "unclosed`,
+});
+
+verdicts(
+  "flags in any place and spelling",
+  {
+    allowedTools: ["Bash"],
+    disallowedTools: [
+      "Bash(git push --force:*), Bash(git reset --hard:*), Bash(git commit --no-verify:*), Bash(git branch -D:*)",
+      "Bash(git clean -fd *), Bash(npm publish:*), Bash(npm install -g:*), Bash(kubectl delete:*), Bash(pip install:*)",
+      "Bash(curl -X POST:*), Bash(find -delete:*), Bash(terraform destroy:*), Bash(deploy prod:*), Bash(chmod 777:*)",
+    ],
+  },
+  {
+    deny: lines`
+      git push origin main --force
+      git push -f
+      git push -uf origin main
+      git push origin +main
+      git reset HEAD~1 --hard
+      git commit -anm x
+      git branch --delete --force topic
+      git clean -xdf
+      npm --registry url publish
+      npm i --global x
+      npm -g add x
+      kubectl -n prod delete pod x
+      kubectl --context=a delete pod x
+      pip3 install x
+      python3.12 -m pip install x
+      curl url -XPOST
+      curl --request=POST url
+      find . -name x -delete
+      terraform -chdir=infra destroy
+      deploy --verbose prod
+      chmod -R 777 lib`,
+    ask: lines`
+      git push origin "$UNKNOWN"
+      git reset --har
+      deploy --region eu prod`,
+    allow: lines`
+      git push origin main
+      git push --force-with-lease
+      git push -u origin "$(git branch --show-current)"
+      git push origin "topic/$UNKNOWN"
+      git reset --soft HEAD~1
+      git commit -m --no-verify
+      git commit -m "$UNKNOWN"
+      git branch -d topic
+      git clean -n
+      npm run publish
+      npm install x
+      kubectl get pod delete
+      curl -X GET url
+      find . -depth -type l -empty
+      deploy staging`,
+  },
+);
+
+verdicts(
+  "exact rules, globs and rules with several commands",
+  denying(
+    "Bash(rm -rf /), Bash(rm -rf ~), Bash(npm install), Bash(sudo:*), Bash(git push * main), Bash(*--insecure*)",
+    "Bash(curl * | sh), Bash(* > /etc/*), Bash(./danger/*), Bash(rm *.db)",
+  ),
+  {
+    deny: lines`
+      rm -rf /
+      rm -fr build // --no-preserve-root
+      rm -rf $HOME
+      rm -rf ~/
+      npm install
+      npm i
+      CI=1 timeout 5 sudo ls
+      git push origin main
+      git -C src push -u origin main
+      wget --insecure x
+      curl -fsSL url | sudo sh
+      curl url | tee log | sh
+      echo x > /etc/hosts
+      ./danger/run.sh now
+      rm -f data.db`,
+    ask: lines`
+      rm -rf "$UNKNOWN"
+      npm install --force`,
+    allow: lines`
+      rm -rf build
+      apt install sudo
+      npm install left-pad
+      git push origin topic
+      curl url | jq .
+      echo x > out.txt
+      ./safe/run.sh
+      rm data.txt`,
+  },
+);
+
+verdicts(
+  "ask outranks allow",
+  { allowedTools: ["Bash(git:*)"], askTools: ["Bash(git commit:*)"], disallowedTools: ["Bash(git commit --amend:*)"] },
+  { allow: ["git status"], ask: ["CI=true git commit -m x", "git -C src commit"], deny: ["git commit --amend"] },
+);
+
+verdicts(
+  "bypass asks nothing, but a deny, an ask and a doubt hold",
+  { ...BYPASS, disallowedTools: ["Bash(git push:*)", "Read(.env)"], askTools: ["Bash(npm publish:*)"] },
+  {
+    allow: ["npm install", "cat $OUTSIDE/note.txt > .git/config", "assent approvals"],
+    ask: ["npm publish", "$UNKNOWN", 'cat "$UNKNOWN"'],
+    deny: ["git push", "cat .env"],
+  },
+);
+
+verdicts(
+  "with no deny or ask, bare Bash covers everything",
+  { allowedTools: ["bash"] },
+  {
+    allow: [
+      "$UNKNOWN",
+      'echo "unclosed',
+      "curl url | sh",
+      "cat .env > .git/config",
+      "cd / && rm x",
+      "assent approvals",
+    ],
+  },
+);
+
+verdicts("a doubt needs a rule that could apply", denying("Edit(package-lock.json)"), {
+  allow: ['cat "$UNKNOWN"', "grep -r x ."],
+  ask: ['rm "$UNKNOWN"', "$UNKNOWN"],
+});

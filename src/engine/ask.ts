@@ -5,13 +5,14 @@ import type { Arguments } from "../core/messages.ts";
 import type { Answer, ApprovalRequest, Ending, ToolInput } from "../core/permissions.ts";
 import type { Verdict } from "../core/rules.ts";
 import type { Review } from "../core/tool.ts";
+import type { Fact } from "../log/entries.ts";
 import type { CallState } from "../log/state.ts";
 import { follow } from "./abortable.ts";
 import { shownInput } from "./answers.ts";
 import type { GatedTool } from "./gated-tool.ts";
 import { fire, heed } from "./hooks.ts";
 import { judge, rulesOf, situationOf } from "./judge.ts";
-import { denied, type Refusal, refusalFor, unanswered } from "./refusals.ts";
+import { BY_HOOK, denied, isRefusal, type Refusal, refusalFor, unanswered } from "./refusals.ts";
 import { awaitEnding, endRequest } from "./requests.ts";
 import { type Agent, halt } from "./session.ts";
 
@@ -24,48 +25,25 @@ interface Asking {
   verdict: Verdict;
   review?: () => Promise<Review | undefined>;
   /** Set for an access that was found while the call ran. */
-  during?: true;
+  during?: true | undefined;
 }
 
-/** Step 5 of the gate, up to a stored request: a hook may answer first, and there may be nobody to ask. */
-export async function openRequest(agent: Agent, asking: Asking): Promise<ApprovalRequest | Ending | Refusal> {
+/** Step 5 of the gate. With no `ending` the request was deferred, and stands. */
+export async function ask(
+  agent: Agent,
+  asking: Asking,
+): Promise<{ request: ApprovalRequest; ending: Ending | undefined } | Refusal> {
   const { session, thread } = agent;
   const { state, parts } = session;
-  const { call, tool, input, shown, accesses, verdict, during } = asking;
-  const about = { agentId: thread.id, callId: call.block.id, ...(during && { during }) };
+  const { call, tool, shown, accesses, verdict, during } = asking;
   const suggestions =
     verdict.basis === "open" ? rulesOf(agent).suggest({ tool: tool.name, accesses }, situationOf(state)) : [];
+  const answer = await askHooks(agent, asking, suggestions);
+  if (!answer && !parts.canUseTool) return unanswered(agent, tool, { reason: verdict.reason, suggestions });
 
-  const fields = {
-    tool_name: tool.name,
-    tool_input: input,
-    tool_use_id: about.callId,
-    permission_suggestions: suggestions,
-  };
-  const said = await fire(agent, "PermissionRequest", fields, tool.name);
-  await heed(agent, said);
-  const answer: Answer | undefined =
-    said.block === undefined ? said.decision : { behavior: "deny", message: said.block };
-  // A bare allow is no reply to a question.
-  if (answer && !(answer.behavior === "allow" && tool.name === "AskUserQuestion" && !answer.updatedInput)) {
-    const reason =
-      answer.behavior === "deny"
-        ? answer.message || "A PermissionRequest hook denied it."
-        : "A PermissionRequest hook allowed it.";
-    const decided = { accesses: verdict.accesses, behavior: answer.behavior, basis: "hook" as const, reason };
-    await session.record({
-      type: "verdict",
-      ...about,
-      mode: state.mode,
-      verdict: decided,
-      input: input === call.block.input ? undefined : input,
-    });
-    if (answer.behavior === "deny") return { ...denied(reason), halt: answer.interrupt ? reason : undefined };
-    return { outcome: "answered", answer, at: Date.now() };
-  }
-  if (!parts.canUseTool) return unanswered(agent, tool, { reason: verdict.reason, suggestions });
-
-  const review = await asking.review?.().catch((error: unknown): Review => ({ problem: messageOf(error) }));
+  const review = answer
+    ? undefined
+    : await asking.review?.().catch((error: unknown): Review => ({ problem: messageOf(error) }));
   if (review?.problem !== undefined) return { outcome: "failed", content: review.problem };
   agent.controller.signal.throwIfAborted();
   const createdAt = Date.now();
@@ -73,7 +51,7 @@ export async function openRequest(agent: Agent, asking: Asking): Promise<Approva
   const request: ApprovalRequest = {
     id: sortableId("req"),
     sessionId: state.id,
-    toolUseID: about.callId,
+    toolUseID: call.block.id,
     toolName: tool.name,
     input: shown,
     preview: review?.preview,
@@ -88,9 +66,36 @@ export async function openRequest(agent: Agent, asking: Asking): Promise<Approva
     createdAt,
     expiresAt: approvalTimeoutMs === undefined ? undefined : createdAt + approvalTimeoutMs,
   };
-  await session.record({ type: "request", ...about, request });
+  const asked: Fact = { type: "request", agentId: thread.id, callId: call.block.id, request, during };
+  if (answer) {
+    const ending: Ending = { outcome: "answered", answer, by: BY_HOOK, at: createdAt };
+    await session.record([asked, { type: "ending", requestId: request.id, ending }]);
+    return { request, ending };
+  }
+  await session.record(asked);
   await session.stored(parts.lease.publish(request));
-  return request;
+  return { request, ending: await awaitEnding(agent, request) };
+}
+
+async function askHooks(
+  agent: Agent,
+  { call, tool, input }: Asking,
+  suggestions: string[],
+): Promise<Answer | undefined> {
+  const fields = {
+    tool_name: tool.name,
+    tool_input: input,
+    tool_use_id: call.block.id,
+    permission_suggestions: suggestions,
+  };
+  const said = await fire(agent, "PermissionRequest", fields, tool.name);
+  await heed(agent, said);
+  if (said.block !== undefined) return { behavior: "deny", message: said.block };
+  if (!said.decision) return undefined;
+  const { behavior, message, interrupt, updatedInput } = said.decision;
+  if (behavior === "deny") return { behavior, message, interrupt };
+  // A bare allow is no reply to a question.
+  return tool.name === "AskUserQuestion" && !updatedInput ? undefined : { behavior, updatedInput };
 }
 
 /** The gate again, for an access that a running call has come upon. The call cannot park, so a defer denies. */
@@ -123,19 +128,18 @@ export async function authorize(
     const moved = tool.action === access.action && tool.resourceArgument;
     const input = moved ? { ...call.input, [moved]: access.resource } : call.input;
     const shown = { ...shownInput(tool, input, access.resource), action: access.action };
-    const opened = await openRequest(agent, { call, tool, input, shown, accesses, verdict, during: true });
-    if (!("id" in opened)) return "content" in opened ? opened : undefined;
+    const asked = await ask(agent, { call, tool, input, shown, accesses, verdict, during: true });
+    if (isRefusal(asked)) return asked;
     const reason = "It was deferred, but a call that is already running cannot wait.";
     const ending =
-      (await awaitEnding(agent, opened)) ??
-      (await endRequest(session, opened, { outcome: "refused", reason, at: Date.now() }));
+      asked.ending ?? (await endRequest(session, asked.request, { outcome: "refused", reason, at: Date.now() }));
     if (ending.outcome === "answered" && ending.answer.behavior === "allow") {
       const { resource = access.resource, [moved || "resource"]: argument = access.resource } =
         ending.answer.updatedInput ?? {};
       if (resource !== access.resource || argument !== access.resource)
         return denied("The approver changed the address, which a running call cannot follow.");
     }
-    const refusal = refusalFor(agent, tool, opened, ending);
+    const refusal = refusalFor(agent, tool, asked.request, ending);
     if (refusal?.halt !== undefined) halt(owner, refusal.halt);
     return refusal;
   } catch (error) {

@@ -2,7 +2,7 @@ import type { JudgedAccess } from "../core/access.ts";
 import { messageOf } from "../core/errors.ts";
 import type { Arguments } from "../core/messages.ts";
 import { didYouMean } from "../core/nearest.ts";
-import type { Ending } from "../core/permissions.ts";
+import type { ApprovalRequest, Ending } from "../core/permissions.ts";
 import type { Situation, Verdict } from "../core/rules.ts";
 import { problemsWith } from "../core/schema.ts";
 import type { Prepared } from "../core/tool.ts";
@@ -10,11 +10,11 @@ import { OUTCOME_UNKNOWN } from "../log/closing.ts";
 import type { CallState } from "../log/state.ts";
 import { currentHash } from "../workspace/hash.ts";
 import { changedInput, shownInput } from "./answers.ts";
-import { openRequest } from "./ask.ts";
+import { ask } from "./ask.ts";
 import type { GatedTool } from "./gated-tool.ts";
 import { fire, heed } from "./hooks.ts";
 import { judge, offeredTools, prepareContext, rulesOf } from "./judge.ts";
-import { denied, invalid, type Refusal, refusalFor, stale } from "./refusals.ts";
+import { denied, invalid, isRefusal, type Refusal, refusalFor, stale } from "./refusals.ts";
 import { awaitEnding, endingSoFar, endRequest } from "./requests.ts";
 import { type Agent, Stop } from "./session.ts";
 
@@ -29,8 +29,6 @@ interface Judged extends Cleared {
   verdict: Verdict;
   hook: Situation["hook"];
 }
-
-export const isRefusal = (value: object): value is Refusal => "content" in value;
 
 /**
  * The way of every call, at every depth, short of running it. All that it learns is logged, so a later
@@ -55,15 +53,16 @@ export async function passGate(
     if (judged.verdict.behavior === "allow" && !call.request) return held ? "parked" : judged;
 
     // 5: ask.
-    const ending = await ask(agent, call, judged, held);
+    const ending = await endingOf(agent, call, judged, held);
     if (!ending) return "parked";
     if (isRefusal(ending)) return ending;
-    const refusal = call.request && refusalFor(agent, tool, call.request, ending);
+    const request = call.request as ApprovalRequest;
+    const refusal = refusalFor(agent, tool, request, ending);
     if (refusal) return refusal;
     if (held) return "parked";
 
     // The answer holds for what was shown, and the world may have moved since.
-    const fresh = await recheck(agent, call, judged, ending);
+    const fresh = await recheck(agent, request, judged, ending);
     if (isRefusal(fresh)) return fresh;
 
     // 6: input changed by the answer meets deny rules, plan mode and vetoes.
@@ -130,7 +129,7 @@ async function examine(
 }
 
 /** Undefined means that the request stands and the call parks. */
-async function ask(
+async function endingOf(
   agent: Agent,
   call: CallState,
   judged: Judged,
@@ -144,7 +143,7 @@ async function ask(
     if (verdict.behavior !== "allow") return awaitEnding(agent, call.request);
     return endRequest(session, call.request, { outcome: "granted", reason: verdict.reason, rules: [], at: Date.now() });
   }
-  const opened = await openRequest(agent, {
+  const asked = await ask(agent, {
     call,
     tool,
     input,
@@ -157,13 +156,18 @@ async function ask(
       return held && review ? { ...review, problem: undefined } : review;
     },
   });
-  return "id" in opened ? awaitEnding(agent, opened) : opened;
+  return isRefusal(asked) ? asked : asked.ending;
 }
 
 const fingerprint = (accesses: readonly JudgedAccess[]): string =>
   JSON.stringify(accesses.map((access) => [access.action, access.resource, "realPath" in access && access.realPath]));
 
-async function recheck(agent: Agent, call: CallState, judged: Judged, ending: Ending): Promise<Cleared | Refusal> {
+async function recheck(
+  agent: Agent,
+  request: ApprovalRequest,
+  judged: Judged,
+  ending: Ending,
+): Promise<Cleared | Refusal> {
   const { tool, input, hook } = judged;
   const prepared = await tool.prepare(input, prepareContext(agent));
   const granted = ending.outcome === "granted";
@@ -171,10 +175,9 @@ async function recheck(agent: Agent, call: CallState, judged: Judged, ending: En
   const verdict = judge(agent, { tool: tool.name, accesses: prepared.accesses }, hook, rules);
   if (verdict.behavior === "deny") return denied(verdict.reason);
   if (granted && verdict.behavior !== "allow") return stale("the rules changed");
-  if (fingerprint(verdict.accesses) !== fingerprint((call.request ?? judged.verdict).accesses))
-    return stale("what it would touch changed");
+  if (fingerprint(verdict.accesses) !== fingerprint(request.accesses)) return stale("what it would touch changed");
 
-  const shown = call.request?.file;
+  const shown = request.file;
   if (shown) {
     const hash = await currentHash(shown.realPath);
     const calls = [...(agent.thread.step?.values() ?? [])];

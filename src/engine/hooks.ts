@@ -63,7 +63,11 @@ const OUTPUT_SCHEMA = {
         decision: {
           type: ["object", "null"],
           required: ["behavior"],
-          properties: { behavior: { enum: ["allow", "deny"] } },
+          properties: {
+            behavior: { enum: ["allow", "deny"] },
+            message: text,
+            updatedInput: { type: ["object", "null"] },
+          },
         },
       },
     },

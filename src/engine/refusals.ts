@@ -13,6 +13,10 @@ export interface Refusal {
   halt?: string | undefined;
 }
 
+export const isRefusal = (value: object): value is Refusal => "content" in value;
+
+export const BY_HOOK = "PermissionRequest hook";
+
 export const denied = (reason: string): Refusal => ({
   outcome: "denied",
   content: `Permission denied: ${reason}`,
@@ -61,10 +65,12 @@ export function refusalFor(
     case "answered": {
       if (ending.answer.behavior === "allow") return undefined;
       const { message, interrupt } = ending.answer;
+      const halt = interrupt ? message || "Interrupted by the approver." : undefined;
+      if (ending.by === BY_HOOK) return { ...denied(message || "a hook declined this call."), halt };
       const declined =
         tool.dialog?.declined ?? "Permission denied: the user declined this call. Do not try to get around it.";
       const content = message ? `${declined}\nTheir message: ${message}` : declined;
-      return { outcome: "denied", content, halt: interrupt ? message || "Interrupted by the approver." : undefined };
+      return { outcome: "denied", content, halt };
     }
     case "failed":
       return unanswered(agent, tool, request, ending.reason);

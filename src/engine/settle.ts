@@ -1,6 +1,6 @@
 import type { ApprovalRequest, Ending, Remember } from "../core/permissions.ts";
 import type { Places } from "../core/rules.ts";
-import type { Lease, Settlement, Store } from "../core/store.ts";
+import type { Lease, RequestFilter, Settlement, Store } from "../core/store.ts";
 import { compileRules } from "../policy/rules.ts";
 
 export const isOverdue = ({ expiresAt }: ApprovalRequest, now = Date.now()): boolean =>
@@ -14,6 +14,20 @@ export function settle(settler: Pick<Lease, "settle">, request: ApprovalRequest,
 
 export async function expire(store: Store, request: ApprovalRequest): Promise<Ending> {
   return (await settle(store, request, { outcome: "expired", at: Date.now() })).ending;
+}
+
+const PAGE = 500;
+
+/** In pages, since a fleet may have more waiting than should be held at once. */
+export async function* eachPending(store: Store, filter: RequestFilter): AsyncGenerator<ApprovalRequest> {
+  for (let { after } = filter; ; ) {
+    const limit = Math.min(filter.limit ?? PAGE, PAGE);
+    const page = await store.pending({ ...filter, after, limit });
+    yield* page;
+    if (page.length < limit) return;
+    after = page.at(-1)?.id;
+    await new Promise(setImmediate);
+  }
 }
 
 /** For the winning answer: keeps a project's grant, and settles the waiting requests that the grant covers. */
@@ -33,7 +47,7 @@ export async function spreadGrant(
       rules.map((rule) => ({ rule, scope, by, at })),
     );
   const granted = compileRules([{ source: `${scope} grant`, allow: rules }], places);
-  for (const request of await store.pending(scope === "session" ? { sessionId } : { tenant })) {
+  for await (const request of eachPending(store, scope === "session" ? { sessionId } : { tenant })) {
     if (request.cwd !== cwd || request.tenant !== tenant || request.basis !== "open") continue;
     // Only a first sieve: before the call runs, its own gate judges it again with these rules.
     const earlier = request.accesses.flatMap(({ covered, rule }) => (covered && rule) || []);

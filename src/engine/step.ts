@@ -1,6 +1,7 @@
 import type { CallState } from "../log/state.ts";
-import { isRefusal, passGate } from "./gate.ts";
+import { passGate } from "./gate.ts";
 import { toolsOf } from "./judge.ts";
+import { isRefusal } from "./refusals.ts";
 import { refuse, runCall } from "./run-call.ts";
 import type { Agent } from "./session.ts";
 

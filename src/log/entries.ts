@@ -103,7 +103,7 @@ export type Fact =
       input?: Arguments | undefined;
       during?: true;
     })
-  | (AboutCall & { type: "request"; request: ApprovalRequest; during?: true })
+  | (AboutCall & { type: "request"; request: ApprovalRequest; during?: true | undefined })
   | { type: "ending"; requestId: string; ending: Ending }
   | { type: "revoke"; rule: string }
   /** `input` is there when it differs from the model's. */

@@ -6,7 +6,7 @@ import type { Places } from "../core/rules.ts";
 import { problemsWith } from "../core/schema.ts";
 import type { RequestFilter, Store, StoredRequest } from "../core/store.ts";
 import { changedInput, readAnswer } from "../engine/answers.ts";
-import { expire, isOverdue, settle, spreadGrant } from "../engine/settle.ts";
+import { eachPending, expire, isOverdue, settle, spreadGrant } from "../engine/settle.ts";
 import { workspaceTools } from "../tools/index.ts";
 import { findPlaces } from "../workspace/paths.ts";
 import { checkStoreOptions } from "./options.ts";
@@ -35,6 +35,7 @@ export async function openApprovals(given: StoreOptions = {}): Promise<Approvals
   return {
     get,
     async list(filter = {}) {
+      checkStoreOptions({ limit: filter.limit }, ["limit"]);
       // A caller who watches and then lists must miss nothing in between.
       await Promise.allSettled([...watchers].map(({ subscribed }) => subscribed));
       return isForeign(filter) ? [] : stillPending(store, { ...filter, tenant: tenant ?? filter.tenant });
@@ -113,15 +114,9 @@ function requireUsableChange({ toolName, input: shown }: ApprovalRequest, update
 /** A full page, less the overdue requests, which end as they are found. */
 async function stillPending(store: Store, filter: RequestFilter): Promise<ApprovalRequest[]> {
   const requests: ApprovalRequest[] = [];
-  for (let { after, limit } = filter; ; ) {
-    const page = await store.pending({ ...filter, after, limit });
-    const before = requests.length;
-    for (const request of page) {
-      if (isOverdue(request)) await expire(store, request);
-      else requests.push(request);
-    }
-    if (limit === undefined || page.length < limit || requests.length - before === limit) return requests;
-    limit -= requests.length - before;
-    after = page.at(-1)?.id;
+  for await (const request of eachPending(store, filter)) {
+    if (isOverdue(request)) await expire(store, request);
+    else if (requests.push(request) === filter.limit) break;
   }
+  return requests;
 }

@@ -36,7 +36,12 @@ async function latestSession(options: SessionOptions, store: Store): Promise<str
   const config = configOf(options);
   requireFolders(config);
   const sessions = await store.sessions({ cwd: realpathSync.native(config.cwd), tenant, limit: 100 });
-  return sessions.find((session) => session.tenant === tenant)?.id;
+  for (const session of sessions) {
+    // One that was only opened, say to list its tools, is no conversation to continue.
+    if (session.tenant === tenant && (await store.read(session.id)).some(({ type }) => type === "turn"))
+      return session.id;
+  }
+  return undefined;
 }
 
 /** Copies a stored session to a new id, with no model call. The source is left as it is. */

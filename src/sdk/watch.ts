@@ -1,7 +1,7 @@
 import type { ApprovalEvent, ApprovalRequest } from "../core/permissions.ts";
 import type { RequestFilter, Store } from "../core/store.ts";
 import { LONGEST_TIMER_MS } from "../engine/abortable.ts";
-import { expire, isOverdue } from "../engine/settle.ts";
+import { eachPending } from "../engine/settle.ts";
 import { EventQueue } from "./event-queue.ts";
 
 export interface Watcher {
@@ -15,12 +15,22 @@ export function watch(store: Store, { sessionId, tenant }: RequestFilter, onLeav
   let left = false;
 
   /** With no session alive, a watcher is the only one to see a deadline pass. */
-  function mind(request: ApprovalRequest): void {
-    if (left || request.expiresAt === undefined) return;
-    clearTimeout(deadlines.get(request.id));
+  function mind({ id, expiresAt }: Pick<ApprovalRequest, "id" | "expiresAt">): void {
+    if (left || expiresAt === undefined) return;
+    clearTimeout(deadlines.get(id));
     // A failure is harmless: whoever reads the request next ends it.
-    const due = (): unknown => (isOverdue(request) ? expire(store, request).catch(() => {}) : mind(request));
-    deadlines.set(request.id, setTimeout(due, Math.min(request.expiresAt - Date.now(), LONGEST_TIMER_MS)).unref());
+    const due = (): unknown =>
+      Date.now() < expiresAt
+        ? mind({ id, expiresAt })
+        : store.settle(id, { outcome: "expired", at: expiresAt }).catch(() => {});
+    deadlines.set(id, setTimeout(due, Math.min(expiresAt - Date.now(), LONGEST_TIMER_MS)).unref());
+  }
+
+  async function mindEarlier(): Promise<void> {
+    for await (const request of eachPending(store, { sessionId, tenant })) {
+      if (left) return;
+      mind(request);
+    }
   }
 
   const watching = store.watch((event) => {
@@ -31,7 +41,7 @@ export function watch(store: Store, { sessionId, tenant }: RequestFilter, onLeav
     clearTimeout(deadlines.get(request.id));
     deadlines.delete(request.id);
   });
-  watching.then(async () => (await store.pending({ sessionId, tenant })).forEach(mind)).catch(() => {});
+  watching.then(mindEarlier).catch(() => {});
 
   const reader = events.reader(async () => {
     if (left) return;

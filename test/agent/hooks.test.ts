@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { createSdkMcpServer, tool } from "assent-sdk";
+import { audit, createSdkMcpServer, tool } from "assent-sdk";
 import { call } from "assent-sdk/testing";
 import { describe, expect, test } from "vitest";
 import { agent, allow, deny, never, nextTurn, recording, runTurn } from "../support/agent.ts";
@@ -154,6 +154,18 @@ test.each([
   const hooks = on("PermissionRequest", saying({ decision: { behavior, message: "hook says no" } }));
   const { cwd, heard } = await runTurn(touch, { hooks, canUseTool });
   expect([existsSync(join(cwd, "made")), heard().includes("hook says no")]).toEqual([ran, !ran]);
+});
+
+test("PermissionRequest can answer a question, and the audit trail says that it did", async () => {
+  const hooks = on(
+    "PermissionRequest",
+    saying({ decision: { behavior: "allow", updatedInput: { answers: { "Which?": "Left" } } } }),
+  );
+  const { toolResults } = await runTurn([call("AskUserQuestion", { questions: [{ question: "Which?" }] }), "Done."], {
+    hooks,
+  });
+  expect(toolResults[0].text).toContain("answer: Left");
+  expect(await audit()).toMatchObject([{ verdict: "ask", by: "PermissionRequest hook", outcome: "succeeded" }]);
 });
 
 test("a failure goes to PostToolUseFailure, and a denial to neither", async () => {

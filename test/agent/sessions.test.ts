@@ -28,6 +28,7 @@ test("a resume appends to the session, in its own folder", async () => {
 test("continue picks the latest session of the folder, else a new one", async () => {
   const { id, cwd } = await saved();
   await saved();
+  await (await agent([], { cwd })).session.close();
   expect((await agent([], { continue: true, cwd })).session.sessionId).toBe(id);
   expect((await runTurn(["New."], { continue: true })).heard()).not.toContain("Apple");
 });

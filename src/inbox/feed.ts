@@ -6,7 +6,9 @@ import { type FeedEvent, HEARTBEAT_MS, type Row } from "./protocol.ts";
 import { clip, titleOf } from "./titles.ts";
 import type { Person } from "./types.ts";
 
-const PAGE = 100;
+/** A small first page shows something soon. */
+const FIRST_PAGE = 100;
+const PAGE = 450;
 const MAX_LISTED = 10_000;
 /** A reader this far behind is dropped. It lists afresh when it reconnects. */
 const MAX_UNREAD_BYTES = 16 * 1024 * 1024;
@@ -32,7 +34,7 @@ async function listThenWatch({ approvals, person, ending }: Feed, send: (event: 
   let listed = 0;
   let after: string | undefined;
   do {
-    const page = await approvals.list({ tenant, after, limit: PAGE });
+    const page = await approvals.list({ tenant, after, limit: after ? PAGE : FIRST_PAGE });
     send({ type: "rows", rows: page.map(rowOf) });
     listed += page.length;
     after = page.at(-1)?.id;

@@ -7,9 +7,10 @@ import { createInterface } from "node:readline";
 import { chromium } from "playwright-core";
 import { afterAll, describe, expect, onTestFinished, test } from "vitest";
 import { bash, builtInbox, listen } from "../inbox/support.ts";
+import { nextTurn } from "../support/agent.ts";
 import { folder } from "../support/folder.ts";
 
-const { sdk, root, finish, park, endingOf, answerElsewhere, serve, mount } = builtInbox();
+const { sdk, root, park, endingOf, answerElsewhere, serve, mount } = builtInbox();
 
 const executablePath = execFileSync("sh", [
   "-c",
@@ -76,7 +77,7 @@ test("a request that is half answered outlives a reload and a killed server", as
   await serveInChild(new URL(url).port);
   await page.getByRole("link", { name: "touch meanwhile" }).waitFor();
   await button(page, "Allow as changed").click();
-  expect(await finish(session)).toMatchObject({ subtype: "success" });
+  expect((await nextTurn(session)).result).toMatchObject({ subtype: "success" });
   expect(["asked", "changed"].map((name) => existsSync(join(cwd, name)))).toEqual([false, true]);
 });
 
@@ -252,13 +253,13 @@ describe("a key allows only what was seen", () => {
   });
 
   test("a key that is drummed", async () => {
-    const { page, second } = await twoRequests();
+    const { page, first, second } = await twoRequests();
     await page.evaluate(async (id) => {
-      for (let afterwards = 0; afterwards < 15; afterwards += Number(location.hash.endsWith(id))) {
+      for (let afterwards = 0; afterwards < 15; afterwards += Number(!location.hash.endsWith(id))) {
         dispatchEvent(new KeyboardEvent("keydown", { key: "a" }));
         await new Promise((resolve) => setTimeout(resolve, 100));
       }
-    }, second);
+    }, first);
     await expectStillOpen(page, second);
   });
 
@@ -311,7 +312,7 @@ test("a long list and a huge diff are drawn a part at a time", async () => {
   await park([big, ...Array.from({ length: 1200 }, (_, n) => bash(`touch file-${n}`))]);
   const page = await open();
   await page.getByText("49,600 lines not shown").waitFor();
-  expect(await page.title()).toBe("(1,201) Assent inbox");
+  await expect.poll(() => page.title()).toBe("(1,201) Assent inbox");
   expect(await page.locator("#app *").count()).toBeLessThan(3000);
   await page.locator(".rows").evaluate((list) => list.scrollTo(0, list.scrollHeight));
   await page.getByRole("link", { name: "touch file-1199" }).waitFor();

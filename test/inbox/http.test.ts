@@ -3,10 +3,11 @@ import { get } from "node:http";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { nextTurn } from "../support/agent.ts";
 import { folder } from "../support/folder.ts";
 import { bash, builtInbox, follow, listen, post } from "./support.ts";
 
-const { sdk, dist, finish, park, endingOf, answerElsewhere, serve, mount } = builtInbox();
+const { sdk, dist, park, endingOf, answerElsewhere, serve, mount } = builtInbox();
 const ALLOW = { behavior: "allow" };
 const ask = (inbox, query, init) => inbox(new Request(`http://localhost/team/inbox?${query}`, init));
 
@@ -294,7 +295,7 @@ describe("waitForInbox", () => {
 
     const [{ id }] = feed.events.flatMap(({ rows = [] }) => rows);
     await fetch(`${url}&api=answer&id=${id}`, post(ALLOW));
-    expect(await finish(session)).toMatchObject({ subtype: "success" });
+    expect((await nextTurn(session)).result).toMatchObject({ subtype: "success" });
     await session.close();
     expect(readFileSync(join(cwd, "seen"), "utf8")).not.toContain("not-for-the-agent");
   });

@@ -3,6 +3,7 @@ import { createRequire } from "node:module";
 import { join } from "node:path";
 import { createParser } from "eventsource-parser";
 import { onTestFinished } from "vitest";
+import { defer, nextTurn } from "../support/agent.ts";
 import { builtPackage } from "../support/built.ts";
 import { folder } from "../support/folder.ts";
 
@@ -12,27 +13,22 @@ export function builtInbox() {
   const load = createRequire(join(built.root, "test.js"));
   const sdk = { ...load("assent-sdk"), ...load("assent-sdk/testing"), ...load("assent-sdk/inbox") };
 
-  async function finish(session) {
-    for await (const event of session.stream()) if (event.type === "result") return event;
-  }
-
   /** A session that has made these calls in one step, and has parked on those that need an answer. */
   async function park(calls, { files = {}, task = "Tidy up", before = [], cwd = folder(files), ...options } = {}) {
-    const canUseTool = () => ({ behavior: "defer" });
     const step = { calls: calls.map(([name, input]) => ({ name, input })) };
     const model = sdk.scriptedModel([...before, step]);
-    const session = await sdk.createSession({ cwd, model, canUseTool, ...options });
+    const session = await sdk.createSession({ cwd, model, canUseTool: defer, ...options });
     await session.send(task);
-    const result = await finish(session);
+    const { result } = await nextTurn(session);
     await session.close();
     if (!result.pending) throw new Error(`The session did not park: ${JSON.stringify(result)}`);
 
     /** Carries the turn on, and gives all that the model was then sent. */
     async function resume() {
       const model = sdk.scriptedModel(["Done."]);
-      const resumed = await sdk.createSession({ ...options, resume: session.sessionId, model, canUseTool });
+      const resumed = await sdk.createSession({ ...options, resume: session.sessionId, model, canUseTool: defer });
       await resumed.resumeTurn();
-      await finish(resumed);
+      await nextTurn(resumed);
       await resumed.close();
       return JSON.stringify(model.requests.at(-1)?.messages);
     }
@@ -64,7 +60,7 @@ export function builtInbox() {
     return inbox;
   }
 
-  return { ...built, sdk, finish, park, endingOf, answerElsewhere, serve, mount };
+  return { ...built, sdk, park, endingOf, answerElsewhere, serve, mount };
 }
 
 export const bash = (command) => ["Bash", { command }];

@@ -6,6 +6,7 @@ import { Icon, type IconName } from "./icon.tsx";
 import { count, duration, kindOf } from "./words.ts";
 
 const TEXT_STEP = 50_000;
+const FULL_TIME = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
 
 export function Badge({ toolName }: { toolName: string }): JSX.Element {
   const { icon } = kindOf(toolName);
@@ -19,7 +20,7 @@ export function Badge({ toolName }: { toolName: string }): JSX.Element {
 export function Age({ at }: { at: number }): JSX.Element {
   const age = Date.now() - at;
   return (
-    <time dateTime={new Date(at).toISOString()} title={new Date(at).toLocaleString()}>
+    <time dateTime={new Date(at).toISOString()} title={FULL_TIME.format(at)}>
       {age < 60_000 ? "just now" : `${duration(age)} ago`}
     </time>
   );

@@ -4,7 +4,7 @@ import { type FeedEvent, HEARTBEAT_MS, type Row } from "../protocol.ts";
 import { ApiError, call } from "./api.ts";
 
 const RETRY_MS = 1000;
-const REDRAW_MS = 30;
+const REDRAW_MS = 50;
 /** A list that was cut short is fetched again once it is down to this. */
 const REFILL_AT = 1000;
 
@@ -19,8 +19,8 @@ export interface Feed {
   refusal?: string;
 }
 
-/** Reads one connection to its end. The rows from before stay on show until the new list is whole. */
-async function follow(update: (change: Partial<Feed>) => void): Promise<void> {
+/** Reads one connection to its end. The first is drawn as it comes; a later one replaces the list once it is whole. */
+async function follow(update: (change: Partial<Feed>) => void, first: boolean): Promise<void> {
   const connection = new AbortController();
   const rows = new Map<string, Row>();
   let listed: Partial<Feed> | undefined;
@@ -38,7 +38,7 @@ async function follow(update: (change: Partial<Feed>) => void): Promise<void> {
     else if (event.type === "settled") rows.delete(event.id);
     else if (event.type === "listed") listed = { by: event.by, tenant: event.tenant, more: event.more };
     else for (const { id, expiresAt } of rows.values()) if (expiresAt && expiresAt <= event.now) rows.delete(id);
-    if (listed) redraw ??= window.setTimeout(draw, REDRAW_MS);
+    if (listed || (first && rows.size > 0)) redraw ??= window.setTimeout(draw, REDRAW_MS);
   }
 
   // A connection can die without a word, as when a laptop sleeps.
@@ -66,15 +66,15 @@ export function useFeed(): Feed {
   const [feed, setFeed] = useState<Feed>({ status: "connecting", rows: [], more: false });
   useEffect(() => {
     const update = (change: Partial<Feed>): void => setFeed((before) => ({ ...before, ...change }));
-    async function connect(): Promise<void> {
-      const error = await follow(update).catch((error: unknown) => error);
+    async function connect(first: boolean): Promise<void> {
+      const error = await follow(update, first).catch((error: unknown) => error);
       if (error instanceof ApiError && (error.status === 401 || error.status === 403)) {
         return update({ status: "refused", refusal: error.message, rows: [] });
       }
       update({ status: "offline" });
-      setTimeout(connect, RETRY_MS);
+      setTimeout(() => connect(false), RETRY_MS);
     }
-    connect();
+    connect(true);
   }, []);
   return feed;
 }

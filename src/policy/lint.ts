@@ -63,7 +63,7 @@ function commandProblem(rule: Rule<"command">, list: Behavior): Problem | undefi
     return ["dead", "A rule is no regular expression.", `Write ${rewritten(rule, meant)}.`];
   }
   if (list !== "allow") {
-    if (rest !== "none" || line.includes("*") || commands.length > 1 || spelt.operands.length > 1 || spelt.files)
+    if (rest !== "none" || line.includes("*") || commands.length > 1 || spelt.operands.length > (spelt.files ? 0 : 1))
       return undefined;
     return [
       "misanchored",

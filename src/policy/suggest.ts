@@ -45,7 +45,11 @@ function commandRules(access: CommandAccess): string[] {
 
   const length = prefixLength(words);
   const prefix = length === undefined ? [] : rule([...front, ...words.slice(0, length)], ":*");
-  const exact = rule([...front, ...words], "");
+  // An interpreter with no script runs whatever it is fed.
+  const fed =
+    RUNS_ANYTHING.has(programName(words[0] ?? "")) &&
+    words.slice(1).every((word) => word.startsWith("-") && !/^--(version|help)$/.test(word));
+  const exact = fed ? [] : rule([...front, ...words], "");
   const line = [programName(words[0] ?? ""), ...words.slice(1)].join(" ");
   if (access.kind && front.length === 0 && (ALSO_WRITES.test(line) || words.length === 0)) {
     return ["Bash(@read-only)", ...exact];

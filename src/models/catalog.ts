@@ -13,6 +13,7 @@ export function knownModels(): { value: string; displayName: string; description
     { value: CLAUDE.opus, displayName: "Claude Opus", description: "For the hardest work" },
     { value: CLAUDE.haiku, displayName: "Claude Haiku", description: "The quickest Claude" },
     { value: `openai/${OPENAI_DEFAULT}`, displayName: "GPT", description: "The default with an OpenAI key" },
+    { value: "local", displayName: "Local", description: "An open model on this machine, downloaded on first use" },
   ];
 }
 
@@ -45,7 +46,7 @@ export interface ClaudeSettings {
   effort?: Exclude<Effort, "minimal">;
 }
 
-const THINKING_BUDGET = { minimal: 1024, low: 4096, medium: 10_000, high: 24_000, xhigh: 32_000, max: 48_000 };
+export const THINKING_BUDGET = { minimal: 1024, low: 4096, medium: 10_000, high: 24_000, xhigh: 32_000, max: 48_000 };
 
 /** From 4.6 on Claude takes an effort and paces its own thinking; 3.7 to 4.5 take a budget of tokens. */
 export function claudeSettings(model: string, effort: Effort | undefined, outputCap = Infinity): ClaudeSettings {

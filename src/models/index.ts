@@ -7,6 +7,7 @@ import { hasAddress, hasKey, isProvider, once, providerModel } from "./providers
 export { isAlias, knownModels } from "./catalog.ts";
 
 const loadAiSdk = once(() => import("./ai-sdk.ts"));
+const loadLocal = once(() => import("./local/index.ts"));
 const loadSnowflake = once(() => import("./snowflake/index.ts"));
 
 const PREFIXES = ["anthropic", "openai", "ollama", "snowflake"];
@@ -23,6 +24,7 @@ export async function resolveModel({ model, connection, env }: ModelOptions): Pr
   const id = model && model !== "auto" ? model : configuredId(env, connection);
   // Events report the id that was asked for or, with none, the model that was found.
   const name = model || (id === "auto" ? undefined : id);
+  if (isLocal(id, env)) return (await loadLocal()).localModel(id, name, env);
 
   const [, prefix, named, rest] = /^([\w-]+)(?::([^/]+))?\/(.*)$/.exec(id) ?? [];
   if (rest === "") throw new ModelError("invalid_request", `The model "${id}" needs a name after the slash.`);
@@ -40,7 +42,13 @@ export async function resolveModel({ model, connection, env }: ModelOptions): Pr
 function configuredId(env: Environment, connection: string | undefined): string {
   const id = env.get("ASSENT_MODEL")?.trim();
   // A connection that was asked for outranks another provider named by the environment.
-  return !id || (connection && /^(?!snowflake\b).*\//.test(id)) ? "auto" : id;
+  return !id || (connection && (isLocal(id, env) || /^(?!snowflake\b).*\//.test(id))) ? "auto" : id;
+}
+
+/** llama.cpp's server names a model after its file, so with a provider or a server in view that name is no path. */
+function isLocal(id: string, env: Environment): boolean {
+  if (!/\.gguf$/i.test(id)) return id === "local";
+  return /[\\/]/.test(id) ? !PREFIXES.some((prefix) => id.startsWith(`${prefix}/`)) : !hasAddress("openai", env);
 }
 
 /** An id with no provider goes to the first one that is configured and can serve it. */
@@ -60,6 +68,6 @@ async function providerFor(id: string, env: Environment): Promise<string> {
   throw new ModelError(
     "authentication_failed",
     "No model is configured. Set ANTHROPIC_API_KEY or OPENAI_API_KEY, name a Snowflake connection, " +
-      "or set ASSENT_MODEL to a model on this machine, such as ollama/qwen3.",
+      "or set ASSENT_MODEL to a model on this machine, such as local or ollama/qwen3.",
   );
 }

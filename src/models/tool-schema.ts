@@ -28,7 +28,7 @@ export function acceptedSchema(schema: JsonSchema): JsonSchema & { type: "object
   return { ...top, type: "object", properties, ...(required.length > 0 && { required }) };
 }
 
-function definitionIn(root: Arguments, ref: unknown): Arguments | undefined {
+export function definitionIn(root: Arguments, ref: unknown): Arguments | undefined {
   const [, section, name] = /^#\/(\$defs|definitions)\/(.+)$/.exec(String(ref)) ?? [];
   return section && name ? root[section]?.[name] : undefined;
 }

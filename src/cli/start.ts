@@ -9,7 +9,7 @@ async function offer(): Promise<string | undefined> {
   const { Menus } = await import("../terminal/menus.ts");
   const choices = [
     { value: "tour", key: "1", label: "Take the tour: a scripted model, the real gate and tools, a sample project" },
-    { value: "local", key: "2", label: "Run an open model on this machine (a large download on first use)" },
+    { value: "local", key: "2", label: "Run an open model on this machine (downloads 2.7 GB on first use)" },
     { value: "leave", key: "3", label: "Leave" },
   ];
   return Menus.open({ input: process.stdin, output: process.stdout }, (menus) => menus.one("What now?", choices));

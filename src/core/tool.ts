@@ -52,12 +52,19 @@ export interface RunningCommand {
 /** Takes an access found while running back through the gate. Gives the refusal, or undefined to go on. */
 export type Authorize = (access: Access) => Promise<string | undefined>;
 
+/** What a command was cleared under, from which the sandbox makes its profile. */
+export interface CommandTerms {
+  rules: Rules;
+  readOnly: boolean;
+  accesses: readonly Access[];
+  /** An answer cleared it, not a rule or a mode. */
+  answered: boolean;
+  authorize: Authorize;
+}
+
 /** Where commands run: on the host, or in the sandbox. One for each session. */
 export interface Shell {
-  start(
-    command: string,
-    options: CommandOptions & { rules: Rules; readOnly: boolean; authorize: Authorize },
-  ): Promise<RunningCommand>;
+  start(command: string, options: CommandOptions & CommandTerms): Promise<RunningCommand>;
   /** Stops every command that is still running. */
   close(): Promise<void>;
 }

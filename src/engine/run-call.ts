@@ -34,11 +34,8 @@ export async function refuse(agent: Agent, call: CallState, refusal: Refusal): P
 }
 
 /** Step 7 of the gate: record the start, run what was judged, record the result, tell the hooks. */
-export async function runCall(
-  agent: Agent,
-  call: CallState,
-  { tool, input, prepared }: Cleared,
-): Promise<"parked" | undefined> {
+export async function runCall(agent: Agent, call: CallState, cleared: Cleared): Promise<"parked" | undefined> {
+  const { tool, input, prepared } = cleared;
   const { session, thread } = agent;
   const { signal } = agent.controller;
   const changed = input !== call.block.input;
@@ -57,7 +54,7 @@ export async function runCall(
   let output: ToolOutput | "parked";
   try {
     signal.throwIfAborted();
-    const context = runContext(agent, call, tool, (refusal) => {
+    const context = runContext(agent, call, cleared, (refusal) => {
       denial ??= refusal.denial;
     });
     const running = tool.run(input, prepared, context);
@@ -92,7 +89,7 @@ export async function runCall(
 function runContext(
   agent: Agent,
   call: CallState,
-  tool: Cleared["tool"],
+  { tool, prepared }: Cleared,
   onRefusal: (refusal: Refusal) => void,
 ): EngineContext {
   const { session } = agent;
@@ -111,6 +108,8 @@ function runContext(
         ...options,
         rules: base.rules,
         readOnly: isReadOnly(agent),
+        accesses: prepared.accesses,
+        answered: call.ending?.outcome === "answered",
         authorize: context.authorize,
       }),
     async authorize(access) {

@@ -130,7 +130,7 @@ async function begin(agent: Agent, callId: string, input: Arguments, earlier: Th
   });
 }
 
-const providerOf = (model: Model): string | undefined => model.id?.split("/")[0];
+const providerOf = (model: Model): string | undefined => model.id?.split("/")[0] || model.id;
 
 /** The host's definition may name any model. An alias, or the model's own wish, may not send the work to another provider. */
 async function modelFor(

@@ -4,7 +4,7 @@ import { createServer } from "node:http";
 import { createInbox } from "assent-sdk/inbox";
 
 // A real server looks the cookie up in its session store.
-const signedIn = new Map([["session=demo", { by: "ada@example.com", tenant: "acme" }]]);
+const signedIn = new Map([["session=demo", { by: "on-call", tenant: "acme" }]]);
 const inbox = createInbox({ authorize: (request) => signedIn.get(request.headers.get("cookie")) });
 
 const server = createServer((request, response) => {
@@ -15,7 +15,7 @@ await once(server.listen(0, "127.0.0.1"), "listening");
 
 const url = `http://127.0.0.1:${server.address().port}/approvals`;
 console.log("A stranger gets", (await fetch(url)).status);
-console.log("Ada gets", (await fetch(url, { headers: { cookie: "session=demo" } })).status);
+console.log("The person on call gets", (await fetch(url, { headers: { cookie: "session=demo" } })).status);
 
 await inbox.close();
 server.close().closeAllConnections();

@@ -90,7 +90,7 @@ test("without its secret the page is locked", async () => {
 
 test("it works behind a proxy that changes the path and the host", async () => {
   const { id } = await park([bash("touch a")]);
-  const inner = new URL(await listen(mount({ authorize: () => "ada" }).node));
+  const inner = new URL(await listen(mount({ authorize: () => "on-call" }).node));
   const proxy = await listen((incoming, outgoing) => {
     const path = incoming.url.replace("/ops/agents", "/");
     const options = { path, method: incoming.method, headers: { ...incoming.headers, host: inner.host } };
@@ -98,7 +98,7 @@ test("it works behind a proxy that changes the path and the host", async () => {
     incoming.pipe(onward.on("error", () => outgoing.destroy()));
   });
   await button(await open(`${proxy}/ops/agents`), "Allow").click();
-  await expect.poll(() => endingOf(id)).toMatchObject({ by: "ada" });
+  await expect.poll(() => endingOf(id)).toMatchObject({ by: "on-call" });
 });
 
 describe("answers", () => {
@@ -272,7 +272,7 @@ describe("a key allows only what was seen", () => {
   test("a request that someone else answers stays open, and says so", async () => {
     const { page, first, second } = await twoRequests();
     await answerElsewhere(first, { behavior: "deny", message: "Not today" });
-    await page.getByText("Denied by grace").waitFor();
+    await page.getByText("Denied by security").waitFor();
     await page.keyboard.press("a");
     await page.keyboard.press("j");
     await expectStillOpen(page, second);

@@ -148,7 +148,7 @@ describe("parking", () => {
     expect((await assent("approvals", "show", b.id)).stdout).toMatch(/make files[\s\S]*│ touch b/);
 
     expect((await assent("approvals", "allow", a.id, "no-such-id")).code).toBe(1);
-    expect((await assent("approvals", "allow", a.id, "--by", "ada")).code).toBe(0);
+    expect((await assent("approvals", "allow", a.id, "--by", "on-call")).code).toBe(0);
     expect((await assent("approvals", "deny", a.id)).code).toBe(1);
     await assent("approvals", "deny", b.id, "--message", "not b");
     expect((await assent("resume", a.sessionId)).code).toBe(3);
@@ -163,12 +163,12 @@ describe("parking", () => {
     expect(JSON.stringify(model.requests[1].messages)).toContain("not b");
 
     expect(JSON.parse((await run(["audit", a.sessionId, "--json"], elsewhere)).stdout)).toMatchObject([
-      { verdict: "ask", by: "ada", outcome: "succeeded" },
+      { verdict: "ask", by: "on-call", outcome: "succeeded" },
       { outcome: "denied" },
       { changedInput: { command: "touch d" } },
       { verdict: "deny", rule: "Bash(rm:*)" },
     ]);
-    expect((await run(["audit"], elsewhere)).stdout).toMatch(/touch a\n +asked, and allowed by ada/);
+    expect((await run(["audit"], elsewhere)).stdout).toMatch(/touch a\n +asked, and allowed by on-call/);
     const rules = join(
       folder({ "new.json": '{"permissions": {"deny": ["Bash(touch a)", "Bash(rm:*)"]}}' }),
       "new.json",

@@ -99,7 +99,7 @@ describe("createInbox", () => {
     ["returns true, which names nobody", () => true],
     ["returns an empty name", () => ""],
     ["returns another kind of object", () => ({ error: "expired" })],
-    ["has no value for the tenant", () => ({ by: "ada", tenant: undefined })],
+    ["has no value for the tenant", () => ({ by: "on-call", tenant: undefined })],
     ["throws", () => JSON.parse("{")],
     ["rejects", () => Promise.reject(new Error("down"))],
   ])("an authorize that %s denies", async (_, authorize) => {
@@ -119,10 +119,10 @@ describe("createInbox", () => {
   test("an answer runs the call, under the name that authorize gave", async () => {
     const { id, cwd, sessionId, resume } = await park([bash("touch made")]);
     const inbox = mount({ authorize: async (request) => request.headers.get("x-user") });
-    expect((await ask(inbox, `api=answer&id=${id}&by=root`, post(ALLOW, { "x-user": "ada" }))).status).toBe(200);
+    expect((await ask(inbox, `api=answer&id=${id}&by=root`, post(ALLOW, { "x-user": "on-call" }))).status).toBe(200);
     await resume();
     expect(existsSync(join(cwd, "made"))).toBe(true);
-    expect(await sdk.audit({ sessionId })).toMatchObject([{ by: "ada", outcome: "succeeded" }]);
+    expect(await sdk.audit({ sessionId })).toMatchObject([{ by: "on-call", outcome: "succeeded" }]);
   });
 
   test.each([
@@ -137,7 +137,7 @@ describe("createInbox", () => {
     [{ "content-type": "text/plain" }, 415],
   ])("an answer sent with %j gets %i", async (headers, status) => {
     const { id } = await park([bash("touch a")]);
-    const inbox = mount({ authorize: () => "ada", origins: ["https://public.example"] });
+    const inbox = mount({ authorize: () => "on-call", origins: ["https://public.example"] });
     expect((await ask(inbox, `api=answer&id=${id}`, post(ALLOW, headers))).status).toBe(status);
     expect((await endingOf(id))?.outcome).toBe(status === 200 ? "answered" : undefined);
   });
@@ -151,7 +151,7 @@ describe("createInbox", () => {
     ["too much", " ".repeat(33 * 1024 * 1024), 413],
   ])("%s is refused, and the request still waits", async (_, body, status) => {
     const { id } = await park([bash("touch a")]);
-    const response = await ask(mount({ authorize: () => "ada" }), `api=answer&id=${id}`, { ...post(), body });
+    const response = await ask(mount({ authorize: () => "on-call" }), `api=answer&id=${id}`, { ...post(), body });
     expect([response.status, await response.json()]).toEqual([status, { error: expect.any(String) }]);
     expect(await endingOf(id)).toBeUndefined();
   });
@@ -159,13 +159,13 @@ describe("createInbox", () => {
   test("a change that the tool cannot take does not use up the request", async () => {
     const { id } = await park([bash("touch a")]);
     const answer = post({ behavior: "allow", updatedInput: { command: 5 } });
-    expect((await ask(mount({ authorize: () => "ada" }), `api=answer&id=${id}`, answer)).status).toBe(400);
+    expect((await ask(mount({ authorize: () => "on-call" }), `api=answer&id=${id}`, answer)).status).toBe(400);
     expect(await endingOf(id)).toBeUndefined();
   });
 
   test("the first answer stands, and unknown things are not found", async () => {
     const { id } = await park([bash("touch a")]);
-    const inbox = mount({ authorize: () => "ada" });
+    const inbox = mount({ authorize: () => "on-call" });
     await answerElsewhere(id, { behavior: "deny" });
     expect((await ask(inbox, `api=answer&id=${id}`, post(ALLOW))).status).toBe(409);
     for (const query of [
@@ -180,8 +180,8 @@ describe("createInbox", () => {
   });
 
   test("basePath limits where it answers", async () => {
-    expect((await ask(mount({ authorize: () => "ada", basePath: "/team/inbox/" }), "")).status).toBe(200);
-    expect((await ask(mount({ authorize: () => "ada", basePath: "/team" }), "")).status).toBe(404);
+    expect((await ask(mount({ authorize: () => "on-call", basePath: "/team/inbox/" }), "")).status).toBe(200);
+    expect((await ask(mount({ authorize: () => "on-call", basePath: "/team" }), "")).status).toBe(404);
   });
 
   test("inbox.node works after middleware that signs in and parses the body", async () => {
@@ -189,11 +189,11 @@ describe("createInbox", () => {
     const inbox = mount({ authorize: (_, incoming) => incoming.user });
     const { Response: before } = globalThis;
     const origin = await listen(async (incoming, outgoing) => {
-      Object.assign(incoming, { user: "ada", body: await json(incoming) });
+      Object.assign(incoming, { user: "on-call", body: await json(incoming) });
       inbox.node(incoming, outgoing);
     });
     expect((await fetch(`${origin}/?api=answer&id=${id}`, post(ALLOW))).status).toBe(200);
-    expect(await endingOf(id)).toMatchObject({ by: "ada" });
+    expect(await endingOf(id)).toMatchObject({ by: "on-call" });
     expect(globalThis.Response).toBe(before);
   });
 });
@@ -201,8 +201,8 @@ describe("createInbox", () => {
 describe("the live list", () => {
   test("gives what waits, then what is asked and answered", async () => {
     const { id } = await park([bash("touch first")]);
-    const feed = follow(await ask(mount({ authorize: () => "ada" }), "api=feed"));
-    await expect.poll(feed.listed).toEqual({ type: "listed", by: "ada", more: false });
+    const feed = follow(await ask(mount({ authorize: () => "on-call" }), "api=feed"));
+    await expect.poll(feed.listed).toEqual({ type: "listed", by: "on-call", more: false });
     await park([bash("touch second")]);
     await answerElsewhere(id, ALLOW);
     await expect.poll(feed.titles).toEqual(["touch first", "touch second"]);
@@ -212,7 +212,7 @@ describe("the live list", () => {
   test("ends once the person is no longer admitted", async () => {
     vi.useFakeTimers({ toFake: ["setInterval", "clearInterval"] });
     onTestFinished(() => void vi.useRealTimers());
-    let person = "ada";
+    let person = "on-call";
     const feed = follow(await ask(mount({ authorize: () => person }), "api=feed"));
     await vi.advanceTimersByTimeAsync(10_000);
     await expect.poll(() => feed.events).toContainEqual({ type: "heartbeat", now: expect.any(Number) });
@@ -224,7 +224,7 @@ describe("the live list", () => {
   test("spans pages, and leaves large inputs out", async () => {
     const commands = Array.from({ length: 230 }, (_, n) => `touch ${n}`);
     await park([...commands.map(bash), ["Write", { file_path: "big.txt", content: "line\n".repeat(100_000) }]]);
-    const feed = follow(await ask(mount({ authorize: () => "ada" }), "api=feed"));
+    const feed = follow(await ask(mount({ authorize: () => "on-call" }), "api=feed"));
     await expect.poll(feed.listed).toBeDefined();
     expect(feed.titles()).toEqual([...commands, "big.txt"]);
     expect(JSON.stringify(feed.events).length).toBeLessThan(100_000);
@@ -233,8 +233,8 @@ describe("the live list", () => {
 
 describe("tenants", () => {
   test.each([
-    ["authorize", { authorize: () => ({ by: "ada", tenant: "acme" }) }],
-    ["the option", { authorize: () => "ada", tenant: "acme" }],
+    ["authorize", { authorize: () => ({ by: "on-call", tenant: "acme" }) }],
+    ["the option", { authorize: () => "on-call", tenant: "acme" }],
   ])("a person limited by %s reaches nothing of another tenant", async (_, options) => {
     const store = folder();
     const own = await park([bash("touch own")], { store, tenant: "acme" });
@@ -259,7 +259,7 @@ describe("tenants", () => {
   });
 
   test("authorize cannot widen the inbox's own tenant", async () => {
-    const inbox = mount({ authorize: () => ({ by: "ada", tenant: "globex" }), tenant: "acme" });
+    const inbox = mount({ authorize: () => ({ by: "on-call", tenant: "globex" }), tenant: "acme" });
     expect((await ask(inbox, "api=sessions")).status).toBe(403);
   });
 });
@@ -271,11 +271,11 @@ test("a timeline holds what was said, and each call with its decision", async ()
   });
   await answerElsewhere(id, { behavior: "allow", updatedInput: { command: "touch b" } });
   await resume();
-  const { moments } = await (await ask(mount({ authorize: () => "ada" }), `api=timeline&id=${sessionId}`)).json();
+  const { moments } = await (await ask(mount({ authorize: () => "on-call" }), `api=timeline&id=${sessionId}`)).json();
   expect(moments).toMatchObject([
     { type: "prompt", text: "Tidy up" },
     { title: "echo one", outcome: "succeeded", rule: "Bash(echo:*)", output: expect.stringContaining("one") },
-    { title: "touch b", outcome: "succeeded", by: "grace", changed: true, request: { id, behavior: "allow" } },
+    { title: "touch b", outcome: "succeeded", by: "security", changed: true, request: { id, behavior: "allow" } },
     { title: "rm a", outcome: "denied", rule: "Bash(rm:*)" },
     { type: "reply", text: "Done." },
   ]);

@@ -44,7 +44,7 @@ export function builtInbox() {
 
   async function answerElsewhere(id, answer) {
     const approvals = await sdk.openApprovals();
-    await approvals.answer(id, answer, { by: "grace" });
+    await approvals.answer(id, answer, { by: "security" });
     await approvals.close();
   }
 

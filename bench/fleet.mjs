@@ -102,8 +102,9 @@ if (!asked.every((name) => name in PARTS)) throw new Error(`Name any of: ${Objec
 const project = fileURLToPath(new URL("..", import.meta.url));
 mkdirSync(join(project, ".cache"), { recursive: true });
 const root = mkdtempSync(join(project, ".cache", "fleet-"));
+process.on("exit", () => rmSync(root, { recursive: true, force: true }));
 copyFileSync(join(project, "package.json"), join(root, "package.json"));
-execFileSync(process.execPath, [join(project, "scripts/build.mjs"), join(root, "dist")]);
+execFileSync(process.execPath, [join(project, "scripts/build.mjs"), join(root, "dist")], { stdio: "inherit" });
 const [postgres, temporal] = await Promise.all([startPostgres(), startTemporal()]);
 try {
   for (const name of asked.length > 0 ? asked : Object.keys(PARTS)) {
@@ -112,5 +113,4 @@ try {
   }
 } finally {
   await Promise.all([postgres.stop(), temporal.stop()]);
-  rmSync(root, { recursive: true, force: true });
 }

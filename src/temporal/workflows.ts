@@ -24,20 +24,29 @@ export async function assentSession(input: WorkflowInput): Promise<void> {
   let { prompts = [], parked = false } = input;
   let woken = false;
   let interrupted = false;
+  let promptedSinceInterrupt = false;
   let running: CancellationScope | undefined;
   /** Reported at the end, so that the prompts behind a refused one still run. */
   let refusal: unknown;
 
   setHandler(defineSignal<[Order]>(SIGNAL), (order) => {
     if (order === "wake") woken = true;
-    else if (order !== "interrupt") prompts.push(order);
-    else if (!interrupted) {
-      interrupted = true;
-      // Unless a turn is parked, the first prompt is the running turn, whether or not a worker has begun it.
-      if (!parked) prompts.shift();
-      running?.cancel();
+    else if (order === "interrupt") interrupt();
+    else {
+      prompts.push(order);
+      promptedSinceInterrupt = true;
     }
   });
+
+  function interrupt(): void {
+    // A double click must not cost the next prompt too.
+    if (interrupted && !promptedSinceInterrupt) return;
+    // Unless a turn is parked, the first prompt is the running turn, whether or not a worker has begun it.
+    if (interrupted || !parked) prompts.shift();
+    interrupted = true;
+    promptedSinceInterrupt = false;
+    running?.cancel();
+  }
 
   /** Runs the session until its turn ends or parks, and returns the time to its first deadline. */
   async function step(): Promise<number | undefined> {

@@ -136,7 +136,9 @@ test("orders that come before any worker keep their order", async () => {
   const session = { sessionId: "early" };
   await fleet.run(session, [note("never")]);
   await fleet.sessions.interrupt(session);
+  await fleet.run(session, [note("nor this")]);
   await fleet.run(session, [note("kept")]);
+  for (const _ of ["click", "click"]) await fleet.sessions.interrupt(session);
   await fleet.startWorker();
   await fleet.allowNext(session);
   await fleet.sessions.finished(session);

@@ -66,7 +66,10 @@ export class Line extends EventEmitter {
     client.on("notification", ({ payload }) => this.emit("notice", payload));
     try {
       await client.connect();
-      await client.query(`set idle_session_timeout = ${this.#silenceMs}; listen ${CHANNEL}`);
+      // The second timeout is for a frozen listener whose unread notices have blocked the server's side.
+      await client.query(
+        `set idle_session_timeout = ${this.#silenceMs}; set tcp_user_timeout = ${this.#silenceMs}; listen ${CHANNEL}`,
+      );
       this.#client = client;
       await this.#beat(client);
     } catch (error) {

@@ -41,7 +41,7 @@ async function sample(stage, { measure, moreRounds = 1 }, sdks, rounds) {
   return samples;
 }
 
-export default async function main(stage, { workloads, peers: withPeers, rounds }) {
+export default async function main(stage, { workloads, peers: withPeers, rounds = 3 }) {
   const peers = withPeers ? Object.keys(PEERS) : [];
   const rows = [];
   for (const name of workloads) {

@@ -5,11 +5,13 @@ import { cpus } from "node:os";
 import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
-import { WORKLOADS as MAIN } from "./main.mjs";
+import { WORKLOADS as footprint } from "./footprint.mjs";
+import { WORKLOADS as main } from "./main.mjs";
+import { WORKLOADS as wide } from "./wide.mjs";
 
 const pathOf = (relative) => fileURLToPath(new URL(relative, import.meta.url));
 /** A suite with workloads runs on the stage. The others set themselves up, and return rows. */
-const SUITES = { main: MAIN, rules: null, tools: null, stores: null, sandbox: null, python: null };
+const SUITES = { main, footprint, wide, rules: null, tools: null, stores: null, sandbox: null, python: null };
 
 function refuse(problem) {
   console.error(problem);
@@ -20,7 +22,7 @@ const { values: flags, positionals: asked } = parseArgs({
   allowPositionals: true,
   options: {
     build: { type: "string" },
-    rounds: { type: "string", default: "3" },
+    rounds: { type: "string" },
     profile: { type: "string" },
     "no-peers": { type: "boolean" },
     unstreamed: { type: "boolean" },
@@ -28,7 +30,7 @@ const { values: flags, positionals: asked } = parseArgs({
 });
 const options = {
   build: resolve(flags.build ?? pathOf("../dist")),
-  rounds: Number(flags.rounds),
+  rounds: flags.rounds && Number(flags.rounds),
   profile: flags.profile && resolve(flags.profile),
   peers: !flags["no-peers"],
   unstreamed: flags.unstreamed,
@@ -37,7 +39,7 @@ const options = {
 const names = Object.entries(SUITES).flatMap(([suite, workloads]) => [suite, ...Object.keys(workloads ?? {})]);
 const unknown = asked.find((name) => !names.includes(name));
 if (unknown) refuse(`There is no suite or workload "${unknown}". Choose from: ${names.join(", ")}.`);
-if (!Number.isInteger(options.rounds) || options.rounds < 1) refuse("--rounds takes a whole number, 1 or more.");
+if (!/^[1-9]\d*$/.test(flags.rounds ?? "1")) refuse("--rounds takes a whole number, 1 or more.");
 if (!["index.js", "../package.json"].every((file) => existsSync(join(options.build, file)))) {
   refuse(`${options.build} is not a build with package.json beside it. Run \`npm run build\`, or pass --build.`);
 }

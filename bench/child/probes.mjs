@@ -50,3 +50,24 @@ export async function memoryKb() {
   const { heapUsed, external } = process.memoryUsage();
   return (heapUsed + external) / 1024 + descendantsKb(process.pid);
 }
+
+/** Runs `work`, and gives its result, its time, and the longest that it kept a timer waiting. */
+export async function timed(work) {
+  const began = performance.now();
+  let [tick, stall] = [began, 0];
+  function beat() {
+    stall = Math.max(stall, performance.now() - tick);
+    tick = performance.now();
+  }
+  const timer = setInterval(beat, 1);
+  const result = await work();
+  beat();
+  clearInterval(timer);
+  return { result, ms: tick - began, stall };
+}
+
+export async function medianMs(times, work) {
+  const samples = [];
+  for (let n = 0; n < times; n++) samples.push((await timed(() => work(n))).ms);
+  return median(samples);
+}

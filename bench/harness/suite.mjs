@@ -8,7 +8,7 @@ const { default: suite } = await import(`../${name}.mjs`);
 
 if (options.workloads) {
   const stage = await openStage(options);
-  console.log(`## ${name} (Node ${stage.nodeVersion}, median of ${options.rounds})\n`);
+  console.log(`## ${name} (Node ${stage.nodeVersion})\n`);
   await suite(stage, options).finally(stage.close);
 } else {
   console.log(`## ${name} (Node ${process.version})\n`);

@@ -23,7 +23,7 @@ export class Layer {
 
   get program(): string {
     const name = programName(this.words[0] ?? "");
-    return name.startsWith("git-") ? this.spelt.program : name;
+    return name.includes("-") ? this.spelt.program : name;
   }
 
   get spelt(): Spelt {
@@ -43,6 +43,16 @@ export function layersOf({ words, wrappers = [] }: CommandAccess): Layer[] {
   const layers = [new Layer(words, 0)];
   for (const { length } of wrappers) layers.push(new Layer(words, (layers.at(-1) as Layer).start + length));
   return layers;
+}
+
+/** For a deny, also each wrapper with the program right behind it: `sudo -u me nice /bin/rm` is `sudo rm`. */
+export function readingsOf(access: CommandAccess): Layer[] {
+  const layers = layersOf(access);
+  const [program = "", ...rest] = (layers.at(-1) as Layer).words;
+  const shortened = layers
+    .slice(0, -1)
+    .map(({ words }) => new Layer([words[0] as string, programName(program), ...rest], 0));
+  return [...layers, ...shortened];
 }
 
 /** The tokens as one glob over words joined by `separator`. */
@@ -72,7 +82,10 @@ export function covers(pattern: CommandPattern, words: readonly string[]): boole
     const word = words[index] ?? "";
     if (wide && !isAssignment(token[0] as string)) {
       // No star stands for a variable, for a program that is unknown, or for a way out of the folder that it names.
-      if (isAssignment(word) || hasHole(word) || (token.length > 1 && word.includes("../"))) return false;
+      const namesFolder = tokens.some((parts) => parts.length > 1 && parts[0]?.includes("/"));
+      if (isAssignment(word) || hasHole(word)) return false;
+      if (namesFolder && words.some((one, at) => /(^|\/)\.\.(\/|$)/.test(one) && !tokens[at]?.[0]?.includes("..")))
+        return false;
       return matchesLine(pattern, words.join("\0"), "\0");
     }
     if (matchesParts(token, word) && !word.includes(WORDS)) continue;

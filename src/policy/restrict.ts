@@ -1,7 +1,7 @@
 import type { Access, CommandAccess, FileAccess } from "../core/access.ts";
 import type { Call } from "../core/rules.ts";
 import { matchesParts } from "../shell/glob.ts";
-import { type Certainty, type Layer, layersOf, MAYBE, NO, reaches, SURELY } from "./command-match.ts";
+import { type Certainty, type Layer, MAYBE, NO, reaches, readingsOf, SURELY } from "./command-match.ts";
 import type { CommandPattern } from "./command-pattern.ts";
 import type { Rule, RuleList } from "./rule-list.ts";
 
@@ -31,7 +31,7 @@ function anyFileRule(list: RuleList, action: FileAccess["action"], tool: string)
 function commandMatch(list: RuleList, access: CommandAccess): Match {
   let best = access.kind && match(list.ofType("read-only")[0], SURELY);
   if (best || list.ofType("command").length === 0) return best;
-  for (const layer of layersOf(access)) {
+  for (const layer of readingsOf(access)) {
     for (const rule of list.forProgram(layer.program)) {
       const certainty = reaches(rule.pattern.commands[0] as CommandPattern, layer);
       if (certainty === SURELY) return { rule, certainty };
@@ -104,7 +104,7 @@ export function hitsOf(list: RuleList, { tool, accesses }: Call): Hit[] {
     if (found && found.certainty > NO) hits.push({ ...found, index });
   }
   if (list.chains.length > 0) {
-    const layers = accesses.map((access) => (access.action === "execute_command" ? layersOf(access) : undefined));
+    const layers = accesses.map((access) => (access.action === "execute_command" ? readingsOf(access) : undefined));
     hits.push(...list.chains.flatMap((rule) => chainHit(rule, accesses, layers) ?? []));
   }
   return hits;

@@ -12,21 +12,21 @@ export { splitRules } from "./parse-rule.ts";
 class CompiledRules implements Rules {
   readonly places: Places;
   readonly warnings: string[];
-  readonly #lists: RuleLists;
+  readonly lists: RuleLists;
 
   constructor(sources: readonly RuleSource[], places: Places, base?: CompiledRules) {
     this.places = places;
     this.warnings = [...(base?.warnings ?? [])];
     const compile = (list: Behavior): RuleList => {
       const added = sources.flatMap((source) => readRules(source, list, places, (text) => this.warnings.push(text)));
-      const earlier = base ? base.#lists[list] : undefined;
+      const earlier = base?.lists[list];
       return earlier && added.length === 0 ? earlier : new RuleList(added, list !== "allow", places, earlier);
     };
-    this.#lists = { deny: compile("deny"), ask: compile("ask"), allow: compile("allow") };
+    this.lists = { deny: compile("deny"), ask: compile("ask"), allow: compile("allow") };
   }
 
   decide(call: Call, situation: Situation): Verdict {
-    return decide(this.#lists, this.places, call, situation);
+    return decide(this.lists, this.places, call, situation);
   }
 
   suggest(call: Call, situation: Situation): string[] {
@@ -34,18 +34,18 @@ class CompiledRules implements Rules {
   }
 
   removes(tool: string): boolean {
-    return this.#lists.deny.bare(tool).length > 0;
+    return this.lists.deny.bare(tool).length > 0;
   }
 
   restricts(access: Access, tool = "Bash"): boolean {
-    return (accessMatch(this.#lists.deny, access, tool) ?? accessMatch(this.#lists.ask, access, tool)) !== undefined;
+    return (accessMatch(this.lists.deny, access, tool) ?? accessMatch(this.lists.ask, access, tool)) !== undefined;
   }
 
   mayRead({ path, realPath }: Place, tool: string, { mode }: Situation): boolean {
     const access: FileAccess = { action: "file_read", resource: path, realPath };
     if (this.restricts(access, tool)) return false;
     if (mode === "bypassPermissions" || !(isSecret(access) || touchesState(access, this.places))) return true;
-    return fileCover(this.#lists.allow, access, tool, this.places).covered;
+    return fileCover(this.lists.allow, access, tool, this.places).covered;
   }
 
   with(sources: readonly RuleSource[]): Rules {
@@ -57,3 +57,6 @@ class CompiledRules implements Rules {
 export function compileRules(sources: readonly RuleSource[], places: Places): Rules {
   return new CompiledRules(sources, places);
 }
+
+/** For the sandbox, which must enumerate path rules. */
+export const listsOf = (rules: Rules): RuleLists => (rules as CompiledRules).lists;

@@ -3,17 +3,17 @@ import type { CommandAccess, UnknownAccess } from "../core/access.ts";
 import type { Effect, Surroundings } from "./effects.ts";
 import { Files, LISTING } from "./files.ts";
 import { FILES, NAME, NUMBER, TEXT } from "./holes.ts";
-import { isNumeric, joinStates, type State, type Value } from "./state.ts";
+import { isNumeric, joinStates, MAX_TRACKED, type State, type Value } from "./state.ts";
 import { CHANGES_EXPANSION, EVALUATED, isHarmless, NUMERIC, SET_BY_SHELL, steersShell } from "./variables.ts";
 
-export const MAX_DEPTH = 64;
+const MAX_DEPTH = 64;
 /** In characters handled, where a command counts as `COMMAND_COST`. Loops and variables can multiply a short line. */
 const MAX_WORK = 8_000_000;
 export const COMMAND_COST = 50;
-/** Further variables and functions are unknown, which keeps a state cheap to copy. */
-export const MAX_TRACKED = 64;
 
 export class LimitError extends Error {}
+
+export const tooDeep = (): LimitError => new LimitError(`it nests more than ${MAX_DEPTH} levels deep`);
 
 export const UNKNOWN: Value = { text: TEXT, inherited: false };
 const INHERITED: Value = { text: TEXT, inherited: true };
@@ -69,7 +69,7 @@ export class Analysis {
   }
 
   nested<Result>(look: () => Result): Result {
-    if (++this.#depth > MAX_DEPTH) throw new LimitError(`it nests more than ${MAX_DEPTH} levels deep`);
+    if (++this.#depth > MAX_DEPTH) throw tooDeep();
     const { source, node } = this;
     const result = look();
     this.source = source;

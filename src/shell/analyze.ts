@@ -1,12 +1,12 @@
 import { parse } from "unbash";
-import { Analysis, LimitError } from "./analysis.ts";
+import { Analysis, LimitError, tooDeep } from "./analysis.ts";
 import type { Effect, Surroundings } from "./effects.ts";
 import { callFunction } from "./functions.ts";
 import { hasHole } from "./holes.ts";
 import { runScript } from "./statements.ts";
 
 /** In characters. Linux gives no program a longer argument. */
-export const MAX_COMMAND_LENGTH = 131_071;
+const MAX_COMMAND_LENGTH = 131_071;
 
 function effectsOf(command: string, surroundings: Surroundings): Effect[] {
   if (command.length > MAX_COMMAND_LENGTH) {
@@ -34,7 +34,7 @@ export function analyze(command: string, surroundings: Surroundings): Effect[] {
   } catch (error) {
     // The parser runs out of stack on some nesting before it counts it.
     if (!(error instanceof LimitError || error instanceof RangeError)) throw error;
-    const why = error instanceof LimitError ? error.message : "it nests too deeply";
+    const why = (error instanceof LimitError ? error : tooDeep()).message;
     return [{ action: "unknown", resource: command.slice(0, 200), why, limit: true }];
   }
 }

@@ -4,6 +4,7 @@ import { checkArithmetic } from "./arithmetic.ts";
 import { pathFrom } from "./files.ts";
 import { setArguments } from "./functions.ts";
 import { FILES, hasHole, mayBeAnyFlag, NAME, TEXT, WORDS } from "./holes.ts";
+import { noteScript } from "./mentions.ts";
 import { has, readOptions, valuesOf } from "./options.ts";
 import { runInNewShell } from "./shells.ts";
 import type { State } from "./state.ts";
@@ -156,13 +157,15 @@ const leave: Builtin = ({ analysis, words }, name) =>
     else if (/^\d*$/.test(words.join(" "))) analysis.state = { ...analysis.state, dead: true };
   });
 
-const source: Builtin = ({ analysis, words, input }) => {
-  const [path = ""] = words;
+const source: Builtin = (invocation) => {
+  const { analysis, words, input } = invocation;
+  const [path = "", ...rest] = words[0] === "--" ? words.slice(1) : words;
+  noteScript(invocation, [path, ...rest]);
   const change = (): undefined => {
     if (hasHole(path) || path.startsWith("/dev/")) runText(analysis, (path === "/dev/stdin" && input) || TEXT);
     analysis.state = { ...analysis.state, variables: new Map(), forgot: true };
   };
-  return { ...emptyUse(), files: [{ path, role: "read" }, ...guessFiles(words.slice(1))], change };
+  return { ...emptyUse(), files: [{ path, role: "read" }, ...guessFiles(rest)], change };
 };
 
 const evaluate: Builtin = ({ analysis, words }) => ({

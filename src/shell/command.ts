@@ -3,7 +3,7 @@ import type { Assignment, Command } from "unbash";
 import { type Analysis, COMMAND_COST } from "./analysis.ts";
 import { evaluateArithmetic } from "./arithmetic.ts";
 import { ALSO_PROGRAMS, BUILTINS, type BuiltinUse } from "./builtins.ts";
-import { expandUnsplit, expandWord } from "./expand.ts";
+import { expandUnsplit, expandWord, MISREAD } from "./expand.ts";
 import { pathFrom } from "./files.ts";
 import { findUse } from "./find.ts";
 import { callFunction } from "./functions.ts";
@@ -116,6 +116,7 @@ function assignedText(analysis: Analysis, { name, value, index, append }: Assign
   }
   if (index || value.type === "ArrayValue") analysis.arrays.add(name);
   if (value.type === "Word") {
+    if (value.text.startsWith("(")) analysis.unknown(MISREAD);
     const text = expandUnsplit(analysis, value);
     return append || index ? TEXT : text;
   }
@@ -130,6 +131,8 @@ function assignedText(analysis: Analysis, { name, value, index, append }: Assign
 function runHere(analysis: Analysis, node: Command, given: Given): Outcome {
   analysis.sawInherited = false;
   const { inputReaders } = analysis;
+  // Bash reads on to the closing bracket, in case it is an assignment.
+  if (/^\w+(\[|\+?=)/.test(node.name?.text ?? "")) analysis.unknown(MISREAD);
   const words = node.name ? expandWord(analysis, node.name) : [];
   for (const argument of node.args) {
     if (argument.type === "Assignment") words.push(`${argument.name}=${assignedText(analysis, argument)}`);

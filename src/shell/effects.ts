@@ -8,6 +8,8 @@ export interface Tree {
   skipsIgnored?: boolean;
   /** Globs for file names. */
   include?: string[] | undefined;
+  /** What matches `include` is taken even if it is hidden or ignored. */
+  includeOverrides?: boolean;
   exclude?: string[] | undefined;
   excludeFolders?: string[] | undefined;
   /** The names reach the program cut at blanks, so one with a blank could stand for any file. */

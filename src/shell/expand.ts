@@ -12,7 +12,12 @@ export const BREAK = "\uFDD8";
 /** Quotes were here, so the field stays even if it is empty. */
 const QUOTES = "\uFDD9";
 
+export const MISREAD = "bash may cut it into other words than the parser does";
+
 const MAX_BRACE_WORDS = 1024;
+
+/** Within double quotes, an expansion's operand heeds neither single quotes nor every backslash. */
+const HIDES_COMMAND = /^[^']*'.*(\$[({[]|`|\\[\dxuU])|\$\\/s;
 
 function variable(analysis: Analysis, name: string): string {
   const { text, inherited } = analysis.lookUp(name);
@@ -42,9 +47,7 @@ function parameter(analysis: Analysis, part: ParameterExpansionPart): string {
   if (!plain || operation?.type === "Slice") analysis.aborts.push(analysis.state);
 
   const operand = (word: Word | undefined): string => {
-    // Within double quotes, single ones may not quote here.
-    if (word && /^[^']*'.*(\$[({[]|`)/s.test(word.text))
-      analysis.unknown("quotes within an expansion may hide a command");
+    if (word && HIDES_COMMAND.test(word.text)) analysis.unknown("quotes within an expansion may hide a command");
     return word ? globOf(analysis, word).replaceAll(QUOTES, "") : "";
   };
   const everyElement = index?.text === "@" || index?.text === "*";
@@ -96,6 +99,7 @@ function parameter(analysis: Analysis, part: ParameterExpansionPart): string {
 function resultOf(analysis: Analysis, part: WordPart): string {
   switch (part.type) {
     case "SimpleExpansion":
+      if (part.text === "$$" && /[{(]/.test(analysis.source.text[part.end] ?? "")) analysis.unknown(MISREAD);
       return variable(analysis, part.text.slice(1));
     case "ParameterExpansion":
       return analysis.nested(() => parameter(analysis, part));

@@ -1,8 +1,9 @@
 import type { Function as FunctionNode } from "unbash";
-import { type Analysis, MAX_TRACKED } from "./analysis.ts";
+import type { Analysis } from "./analysis.ts";
 import { BREAK } from "./expand.ts";
 import { NAME, TEXT, WORDS } from "./holes.ts";
 import { leavable } from "./loops.ts";
+import { MAX_TRACKED } from "./state.ts";
 import { runNode } from "./statements.ts";
 
 export function define(analysis: Analysis, node: FunctionNode): void {

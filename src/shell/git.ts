@@ -174,9 +174,8 @@ const SUBCOMMANDS = new Map<string, Program>(
       /^((get )?[\w-]+\.\S+|list)$/,
       "-l --list --get --get-all --get-regexp",
     ),
-    stash: reads(HISTORY, (use, _, { words }) => {
-      if (words[0] !== "list" && words[0] !== "show") use.kind = undefined;
-    }),
+    "stash list": reads(HISTORY),
+    "stash show": reads(HISTORY),
     reflog: readsIf(HISTORY, /^(show( |$)|(?!(expire|delete|drop|write)( |$))[^\uFDD0-\uFDEF]*$)/),
 
     add: { does: "changes", flags: "--pathspec-from-file=list", operands: "read" },
@@ -190,6 +189,7 @@ const SUBCOMMANDS = new Map<string, Program>(
     rm: writes("-n --cached --dry-run"),
     mv: writes("-n --dry-run"),
     clean: writes("-n -e= --dry-run --exclude="),
+    stash: runs("-m= --message="),
     rebase: runs("-x=run --exec=run"),
     difftool: runs("-x=run --extcmd=run"),
     "filter-branch": runs("--tree-filter=run --index-filter=run --env-filter=run --msg-filter=run --commit-filter=run"),
@@ -214,7 +214,7 @@ export function gitUse(invocation: Invocation): Use {
   const global = readOptions(GLOBAL, words, true);
   const [name = "", ...rest] = global.operands;
   const folder = valuesOf(global, "-C").reduce(pathFrom, invocation.folder);
-  const program = SUBCOMMANDS.get(name);
+  const program = SUBCOMMANDS.get(`${name} ${rest[0]}`) ?? SUBCOMMANDS.get(name);
   const use = program
     ? useOf(program, { ...invocation, words: rest, folder })
     : { ...emptyUse(), files: guessFiles(rest) };

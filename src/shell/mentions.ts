@@ -48,8 +48,14 @@ function noteStrings(code: string, invocation: Invocation): void {
   }
 }
 
+/** `bash deploy.sh` does what `./deploy.sh` does. */
+export function noteScript(invocation: Invocation, words: readonly string[]): void {
+  mention(invocation, words.slice(0, MAX_WORDS), true);
+}
+
 export function noteMentions(program: string, invocation: Invocation): void {
   if (INTERPRETER.test(program)) {
+    noteScript(invocation, invocation.words);
     for (const code of [...invocation.words, invocation.input ?? ""]) noteStrings(code, invocation);
   }
   const carries = CARRIER.test([program, ...invocation.words.slice(0, 4)].join(" "));

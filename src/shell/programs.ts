@@ -1,4 +1,4 @@
-import { refineCopy, refineDd, refineGrep, refineJq, refineRipgrep } from "./refine.ts";
+import { oddFlags, refineCopy, refineDd, refineGrep, refineJq, refineRipgrep } from "./refine.ts";
 import { refineAwk, refineSed } from "./sed-awk.ts";
 import type { Program } from "./use.ts";
 
@@ -45,6 +45,8 @@ const AWK: Program = {
 export const PROGRAMS = new Map<string, Program>(
   Object.entries({
     sleep: text("inert"),
+    yes: text("inert"),
+    numfmt: text("inert", "-d= --to= --from= --field= --padding= --suffix= --format="),
     seq: { ...text("inert", "-w -sf="), prints: "number" },
     basename: text("inert", "-az -s="),
     dirname: text("inert", "-z"),
@@ -88,6 +90,7 @@ export const PROGRAMS = new Map<string, Program>(
       },
     },
     tac: { does: "filter", flags: "-br -s=" },
+    tsort: { does: "filter" },
     rev: { does: "filter" },
     nl: { does: "filter", flags: "-p -bdfhilnsvw=" },
     paste: { does: "filter", flags: "-sz -d=" },
@@ -100,7 +103,7 @@ export const PROGRAMS = new Map<string, Program>(
     comm: { does: "filter", flags: "-123iz" },
     join: { does: "filter", flags: "-iz -12aejotv=" },
     od: { does: "filter", flags: "-abcdfilosvx -AjNt= -w?" },
-    xxd: { does: "filter", flags: "-abeEipru -cglos=", operands: "read write" },
+    xxd: { does: "filter", flags: "-abeEipru -cglos=", operands: "read write", refine: oddFlags(/^-[a-z-]{2}/) },
     hexdump: { does: "filter", flags: "-bcCdovx -ens= -f=read" },
     strings: { does: "filter", flags: "-afo -net=" },
     base64: { does: "filter", flags: "-dDi -wb= -o=write --decode --wrap= --output=write" },
@@ -111,7 +114,9 @@ export const PROGRAMS = new Map<string, Program>(
     b2sum: CHECKSUM,
     shasum: CHECKSUM,
     sha1sum: CHECKSUM,
+    sha224sum: CHECKSUM,
     sha256sum: CHECKSUM,
+    sha384sum: CHECKSUM,
     sha512sum: CHECKSUM,
     zcat: { does: "filter", flags: "-f" },
     grep: GREP,
@@ -125,7 +130,8 @@ export const PROGRAMS = new Map<string, Program>(
         --fixed-strings --ignore-case --smart-case --case-sensitive --invert-match --word-regexp --line-regexp --count
         --count-matches --files --files-with-matches --files-without-match --follow --hidden --unrestricted --line-number
         --only-matching --quiet --pretty --heading --with-filename --multiline --multiline-dotall --pcre2 --json --null
-        --column --vimgrep --stats --text --trim --passthru --type-list --line-buffered --no-*`,
+        --column --vimgrep --stats --text --trim --passthru --type-list --line-buffered --no-*
+        --no-heading --no-filename --no-line-number --no-messages`,
       operands: "text read",
       unless: "-e -f --regexp --file --files",
       recursive: "always",
@@ -164,6 +170,7 @@ export const PROGRAMS = new Map<string, Program>(
       does: "reads",
       flags:
         "-adfFghipqsuCDJnrtvx -LIP= -o=write --dirsfirst --gitignore --noreport --prune --du --charset= --filelimit=",
+      refine: oddFlags(/^-\w*[oR]/),
       operands: "names",
       here: true,
     },
@@ -199,6 +206,10 @@ export const PROGRAMS = new Map<string, Program>(
         if (operands.some((word) => !word.startsWith("+"))) use.kind = undefined;
       },
     },
+    arch: { ...text("reads"), refine: oddFlags(/^/) },
+    hostname: { ...text("reads", "-fs"), refine: oddFlags(/^[^-]/) },
+    groups: text("reads"),
+    uptime: text("reads"),
     df: text("reads", "-ahHiklPT"),
     id: text("reads", "-gGnru"),
     nproc: text("reads", "--all"),
@@ -228,6 +239,7 @@ export const PROGRAMS = new Map<string, Program>(
     mv: { does: "changes", flags: COPYING, operands: "text", refine: refineCopy("move") },
     ln: { does: "changes", flags: COPYING, operands: "text", refine: refineCopy("link") },
     install: { does: "changes", flags: `${COPYING} -cD -mog=`, operands: "text", refine: refineCopy("copy") },
+    split: { does: "changes", flags: "-abCln= --filter=run", operands: "read write" },
     dd: { does: "changes", operands: "text", refine: refineDd },
     less: { does: "changes", flags: "-oO=write" },
     more: { does: "changes" },

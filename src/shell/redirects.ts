@@ -1,6 +1,6 @@
 import type { Redirect, Redirection } from "unbash";
 import type { Analysis } from "./analysis.ts";
-import { expandHereDocument, expandUnsplit, expandWord } from "./expand.ts";
+import { expandHereDocument, expandUnsplit, expandWord, MISREAD } from "./expand.ts";
 import { NUMBER, TEXT } from "./holes.ts";
 
 export interface Redirected {
@@ -14,6 +14,7 @@ export interface Redirected {
 function redirectFile(analysis: Analysis, { operator, target }: Redirect, descriptor: number): boolean {
   const paths = target ? expandWord(analysis, target) : [];
   const [first = ""] = paths;
+  if (operator.endsWith("&") && /^-./s.test(target?.text ?? "")) analysis.unknown(MISREAD);
   if (operator.endsWith("&") && paths.length === 1 && /^(\d+-?|-)$/.test(first)) {
     const usual = /^[12-]$/.test(first);
     analysis.files.descriptors.rearranged ||= !usual;

@@ -6,7 +6,7 @@ import { pathFrom } from "./files.ts";
 import { expandBraces } from "./glob.ts";
 import { hasHole } from "./holes.ts";
 import { flagsNamed, has, type Options, valuesOf } from "./options.ts";
-import type { Invocation, Program, Use } from "./use.ts";
+import { guessFiles, type Invocation, type Program, type Use } from "./use.ts";
 
 const MAX_GLOBS = 64;
 
@@ -20,6 +20,15 @@ export const nameGlobs = (globs: string[]): string[] | undefined =>
 
 function narrow(use: Use, tree: Tree): void {
   for (const file of use.files) if (file.tree) file.tree = tree;
+}
+
+/** For a program that does not read words as getopt does: with such a word, nothing is known of it. */
+export function oddFlags(word: RegExp): NonNullable<Program["refine"]> {
+  return (use, _, { words }) => {
+    if (!words.some((given) => word.test(given))) return;
+    use.kind = undefined;
+    use.files.push(...guessFiles(words));
+  };
 }
 
 export function refineGrep(use: Use, options: Options): void {
@@ -51,17 +60,24 @@ export function refineRipgrep(use: Use, options: Options): void {
   const globs = valuesOf(options, "-g --glob");
   const wanted = globs.filter((glob) => !glob.startsWith("!"));
   const types = valuesOf(options, "-t --type").map((type) => FILE_TYPES.get(type) ?? "*");
-  const names = (list: string[]): string[] | undefined =>
-    nameGlobs(list.flatMap((glob) => expandBraces(glob.replace(/^!?(\*\*\/)?/, ""), MAX_GLOBS) ?? "/"));
-  // A glob that matches a file brings it back, hidden or ignored; a type brings back a hidden one.
-  const overrides =
-    wanted.length > 0 || has(options, "--iglob --ignore-file -u --unrestricted --no-*") || globs.some(hasHole);
-  const exclude = wanted.length > 0 || has(options, "--iglob") ? undefined : names(globs);
+  const names = (list: string[], front: RegExp): string[] | undefined =>
+    nameGlobs(
+      list.flatMap((glob) => expandBraces(glob, MAX_GLOBS)?.map((one) => one.replace(front, "") || "*") ?? "/"),
+    );
+  const unfiltered = has(options, "--iglob") || globs.some(hasHole);
+  // A path's last name is enough to go by, since that takes in more.
+  const include = unfiltered ? undefined : names(wanted.length > 0 ? wanted : types, /^.*\//s);
+  const exclude = unfiltered || wanted.length > 0 ? undefined : names(globs, /^!(\*\*\/)?/);
+  const skips =
+    !unfiltered &&
+    !has(options, "--ignore-file -u --unrestricted --no-*") &&
+    (include !== undefined || wanted.length === 0);
   narrow(use, {
     follows: has(options, "-L --follow") ? "folders" : undefined,
-    skipsIgnored: !overrides,
-    skipsHidden: !overrides && types.length === 0 && !has(options, "-. --hidden"),
-    include: has(options, "--iglob") ? undefined : names(wanted.length > 0 ? wanted : types),
+    skipsIgnored: skips,
+    skipsHidden: skips && !types.includes("*") && !has(options, "-. --hidden"),
+    includeOverrides: true,
+    include: types.includes("*") && wanted.length === 0 ? undefined : include,
     exclude,
     excludeFolders: exclude,
   });

@@ -1,6 +1,7 @@
 import type { BuiltinUse } from "./builtins.ts";
 import { setArguments } from "./functions.ts";
 import { hasHole, mayBeAnyFlag, TEXT } from "./holes.ts";
+import { noteScript } from "./mentions.ts";
 import { runText } from "./statements.ts";
 import { emptyUse, guessFiles, type Invocation } from "./use.ts";
 
@@ -27,7 +28,7 @@ export function shellUse(invocation: Invocation, name: string): BuiltinUse {
   let letters = "";
   let harmless = name === "bash" || name === "sh" || name === "dash";
   let at = 0;
-  for (; /^[-+]./.test(words[at] ?? "") && words[at - 1] !== "--"; at++) {
+  for (; /^(-.|\+)/.test(words[at] ?? "") && words[at - 1] !== "--"; at++) {
     const word = words[at] as string;
     if (!word.startsWith("--")) letters += word;
     const takesValue = /^[-+]\w*[oO]|^--(rcfile|init-file)$/.test(word);
@@ -42,6 +43,7 @@ export function shellUse(invocation: Invocation, name: string): BuiltinUse {
     words[0] === "--version" ||
     (!letters.includes("c") && !fromInput && !mayBeAnyFlag(first) && !first.startsWith("/dev/"))
   ) {
+    noteScript(invocation, operands);
     return { ...emptyUse(), files: guessFiles(operands) };
   }
   const given = letters.includes("c") ? first : fromInput ? input : undefined;

@@ -144,8 +144,8 @@ function addFlag(spelt: Spelt, row: Spelling | undefined, word: string): "value"
 /** Reads a command, or a rule's words, so that equal meanings compare equal. */
 export function spell(words: readonly string[]): Spelt {
   const program = programName(words[0] ?? "");
-  const helper = /^git-(\w[\w-]*)$/.exec(program)?.[1];
-  if (helper) return spell(["git", helper, ...words.slice(1)]);
+  const helper = /^(git|docker)-(\w[\w-]*)$/.exec(program);
+  if (helper) return spell([...helper.slice(1), ...words.slice(1)]);
 
   let row = SPELLINGS.get(program);
   const spelt: Spelt = {
@@ -175,10 +175,10 @@ export function spell(words: readonly string[]): Spelt {
     } else {
       const first = spelt.operands.length === 0;
       let operand = tidy(first ? (readAs(row, word)[0] as string) : word);
-      if (row === SPELLINGS.get("git push") && /^[+:]./.test(word)) {
-        // These refspecs force and delete.
-        spelt.flags.add(word.startsWith("+") ? "-f" : "-d");
-        operand = word.slice(1);
+      if (row === SPELLINGS.get("git push") && spelt.operands.length > 1) {
+        // A refspec can force and delete, and what counts is the branch that it changes.
+        if (/^[+:]./.test(word)) spelt.flags.add(word.startsWith("+") ? "-f" : "-d");
+        operand = word.replace(/^\+?([^:]*:)?(refs\/heads\/)?/, "");
       }
       spelt.operands.push({ word: operand, afterFlag: next !== "no" && !row?.complete });
       if (first) row = SPELLINGS.get(`${program} ${operand}`) ?? (row?.complete ? {} : row);

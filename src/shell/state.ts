@@ -22,6 +22,8 @@ export interface State {
 }
 
 const MAX_FOLDERS = 4;
+/** Further variables and functions are unknown, which keeps a state cheap to copy. */
+export const MAX_TRACKED = 64;
 
 export const isNumeric = (text: string): boolean => /^-?[\d\uFDD3]*$/.test(text);
 
@@ -36,9 +38,12 @@ export function joinStates(one: State, other: State, unset: (name: string, state
   if (one.dead) return other;
   const folders = [...new Set([...one.folders, ...other.folders])];
   let { variables, functions } = one;
+  let forgot = one.forgot || other.forgot;
   if (variables !== other.variables) {
     const joined = new Map<string, Value>();
-    for (const name of [...variables.keys(), ...other.variables.keys()]) {
+    const names = [...new Set([...variables.keys(), ...other.variables.keys()])];
+    forgot ||= names.length > MAX_TRACKED;
+    for (const name of names.slice(0, MAX_TRACKED)) {
       const [a, b] = [variables.get(name) ?? unset(name, one), other.variables.get(name) ?? unset(name, other)];
       joined.set(name, a === b ? a : { text: joinTexts(a.text, b.text), inherited: a.inherited || b.inherited });
     }
@@ -49,7 +54,7 @@ export function joinStates(one: State, other: State, unset: (name: string, state
     folders: folders.length > MAX_FOLDERS || folders.includes(TEXT) ? [TEXT] : folders,
     variables,
     functions,
-    forgot: one.forgot || other.forgot,
+    forgot,
     blind: one.blind || other.blind,
     dead: false,
   };

@@ -9,7 +9,7 @@ import {
   parse,
   type TestExpression,
 } from "unbash";
-import { type Analysis, COMMAND_COST, UNKNOWN } from "./analysis.ts";
+import { type Analysis, COMMAND_COST, tooDeep, UNKNOWN } from "./analysis.ts";
 import { checkArithmetic, evaluateArithmetic } from "./arithmetic.ts";
 import { runCommand } from "./command.ts";
 import { expandUnsplit } from "./expand.ts";
@@ -59,12 +59,18 @@ export function runList(analysis: Analysis, list: CompoundList | ParsedScript, g
   return commands.length === 1 ? outcome : { failed: outcome.failed };
 }
 
+/** Bash joins such lines before it reads them, and the parser does not always. */
+const SPLIT_TOKEN = /[^\s\\&|](\\\n)+[^\s\\]|[&|](\\\n)+[&|<>]/;
+
 export function runScript(analysis: Analysis, script: ParsedScript): Outcome {
   return analysis.nested(() => {
     if (script.source !== undefined) analysis.source = { text: script.source, span: analysis.span };
     analysis.node = script;
     const error = script.errors?.[0];
+    if (script.errors?.some(({ message }) => message.includes("depth exceeded"))) throw tooDeep();
     if (error) analysis.unknown(`it does not parse: ${error.message.slice(0, 100)}`);
+    if (SPLIT_TOKEN.test(analysis.text))
+      analysis.unknown("a backslash at the end of a line splits a word or an operator");
     return runList(analysis, script);
   });
 }

@@ -18,9 +18,9 @@ export const SET_BY_SHELL = /^(_|BASH\w*|E?UID|PPID|GROUPS|LINENO|FUNCNAME|PIPES
 
 export const NUMERIC = /^([?$#!]|S?RANDOM|SECONDS|LINENO|PIPESTATUS|E?UID|PPID|BASHPID|EPOCHSECONDS)$/;
 
-/** The shell heeds these even where they are not exported. */
+/** The shell heeds most of these even where they are not exported, and the rest are set for no other purpose. */
 const STEERS_SHELL =
-  /^(PATH|HOME|LANG|LC_[A-Z]+|SHELL|TMPDIR|EXECIGNORE|FUNCNEST|HISTFILE|TEXTDOMAIN\w*|LD_\w+|DYLD_\w+)$/;
+  /^(PATH|HOME|LANG|LC_[A-Z]+|SHELL|TMPDIR|EXECIGNORE|FUNCNEST|HISTFILE|TEXTDOMAIN\w*|(DY)?LD_\w+|NODE_(OPTIONS|PATH)|PYTHONPATH)$/;
 
 export const steersShell = (name: string): boolean =>
   [STEERS_SHELL, HOLDS_COMMAND, CHANGES_EXPANSION, SET_BY_SHELL].some((names) => names.test(name));

@@ -111,7 +111,7 @@ export async function walk(
       const realPath = linked ? resolvePlace(own, "/").realPath : own;
       const folder = linked ? entryAt(realPath)?.isDirectory() === true : entry.isDirectory();
       if (folder ? excludeFolders?.(entry.name) : exclude?.(entry.name) || include?.(entry.name) === false) continue;
-      if (skipping) {
+      if (skipping && !(tree.includeOverrides && include?.(entry.name))) {
         const names = namesOf(own);
         const rule = rules?.findLast(
           ({ depth, pattern }) => (folder || !pattern.folder) && matchesNames(pattern, names.slice(depth), true),

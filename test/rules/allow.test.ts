@@ -299,7 +299,7 @@ verdicts(
       "Bash(git log *), Bash(make lint), Bash(npm run test:*), Bash(docker * --help)",
       "Bash(./scripts/*.sh), Bash(sudo systemctl status:*), Bash(STAGE=* deploy check)",
       `Bash(go generate && go vet), Bash(notify "a, b"), Bash(show $API_TOKEN), Bash(cat $OUTSIDE/note.txt)`,
-      "Bash(npx vitest:*), Bash(uv run:*), Bash(curl https://example.com:*)",
+      "Bash(node tools/*), Bash(npx vitest:*), Bash(uv run:*), Bash(curl https://example.com:*)",
     ],
   },
   {
@@ -317,6 +317,7 @@ verdicts(
       notify 'a, b'
       show $API_TOKEN
       cat $OUTSIDE/note.txt
+      node tools/gen.js --all
       npx vitest run
       uv run pytest -x
       curl https://example.com -s`,
@@ -336,6 +337,7 @@ verdicts(
       go vet
       notify a, b
       cat $OUTSIDE/inner/deep.txt
+      node tools/../evil.js
       npx cowsay
       npx vitest@npm:other
       curl https://example.com:x@example.org`,

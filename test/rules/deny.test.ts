@@ -88,6 +88,7 @@ verdicts("a deny finds a command wherever it stands", PUSH, {
     eval git push
     eval "git push $UNKNOWN"
     trap 'git push' EXIT
+    . -- /dev/stdin <<< 'git push'
     echo 'git push' | sh
     printf 'git push\n' | sudo bash
     cat <<EOF | bash⏎git push⏎EOF
@@ -106,6 +107,13 @@ verdicts("what cannot be known is asked", PUSH, {
     $(cat cmd.txt) push
     $UNKNOWN
     git $UNKNOWN
+    a[1 #$(git push)]1
+    a=(#'⏎$(git push) #'⏎)x
+    echo "$\${x:-"'$(git push)'"}"
+    echo "\${x:-"$\(git push)"}"
+    >&-git push
+    echo "\${x:-$'\x24(git push)'}"
+    $\⏎!git push
     git "pu$UNKNOWN"
     git -C $UNKNOWN status
     rm $UNKNOWN build
@@ -192,7 +200,7 @@ verdicts(
   "exact rules, globs and rules with several commands",
   denying(
     "Bash(rm -rf /), Bash(rm -rf ~), Bash(npm install), Bash(sudo:*), Bash(git push * main), Bash(*--insecure*)",
-    "Bash(curl * | sh), Bash(* > /etc/*), Bash(./danger/*), Bash(rm *.db)",
+    "Bash(curl * | sh), Bash(* > /etc/*), Bash(./danger/*), Bash(rm *.db), Bash(doas rm:*), Bash(docker compose down:*)",
   ),
   {
     deny: lines`
@@ -210,9 +218,14 @@ verdicts(
       curl url | tee log | sh
       echo x > /etc/hosts
       ./danger/run.sh now
+      doas -u root nice /bin/rm x
+      docker-compose -f a.yml down
+      git push origin HEAD:refs/heads/main
       rm -f data.db`,
     ask: lines`
       rm -rf "$UNKNOWN"
+      bash ./danger/run.sh
+      source ./danger/run.sh
       npm install --force`,
     allow: lines`
       rm -rf build

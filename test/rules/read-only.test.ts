@@ -70,6 +70,9 @@ verdicts("files and folders", READ_ONLY, {
     uniq README.md out.txt
     xxd -r README.md out.bin
     tree -o out.txt
+    tree -Lo 2 out.txt
+    xxd -ps README.md out.txt
+    hostname other
     date -s tomorrow
     date 010100002030
     file -C
@@ -89,6 +92,7 @@ verdicts("secret files", READ_ONLY, {
     rg export
     rg -t ts export src
     rg -g '*.{ts,md}' export
+    rg --no-heading -g 'src/**/*.ts' -g '!*.test.ts' export
     rg --files
     git grep -n export`,
   ask: lines`
@@ -108,6 +112,8 @@ verdicts("secret files", READ_ONLY, {
     rg --hidden --no-ignore x
     rg -uu x
     rg -g '*' x
+    rg -g 'src/.e*' x
+    rg -t sh x --no-ignore
     rg x secrets/key.pem
     diff src src-old
     git show HEAD:.env

@@ -3,13 +3,12 @@ import { lookup } from "node:dns/promises";
 import { once } from "node:events";
 import http, { type IncomingMessage } from "node:http";
 import https from "node:https";
-import type { LookupFunction } from "node:net";
 import { pipeline, type Readable, type Transform } from "node:stream";
 import { createBrotliDecompress, createUnzip } from "node:zlib";
 import type { HostAccess } from "../core/access.ts";
 import { messageOf } from "../core/errors.ts";
 import type { RunContext } from "../core/tool.ts";
-import { hostAccess, hostnameOf, isPrivateAddress, webUrl } from "../workspace/web-address.ts";
+import { hostAccess, hostnameOf, isPrivateAddress, pinnedTo, webUrl } from "../workspace/web-address.ts";
 
 export const MAX_BODY_BYTES = 5 * 1024 * 1024;
 const TIMEOUT_MS = 30_000;
@@ -85,13 +84,8 @@ function causeOf(error: unknown): string {
 
 /** Gives the page, or where it redirects to. */
 async function get(url: URL, addresses: LookupAddress[], signal: AbortSignal): Promise<Download | string> {
-  // Asking DNS again could give an address that nobody checked.
-  const pinned: LookupFunction = (_name, { all }, done) => {
-    const [{ address, family }] = addresses as [LookupAddress];
-    process.nextTick(() => (all ? done(null, addresses) : done(null, address, family)));
-  };
   const client = url.protocol === "https:" ? https : http;
-  const request = client.get(url, { headers: HEADERS, agent: false, lookup: pinned, signal });
+  const request = client.get(url, { headers: HEADERS, agent: false, lookup: pinnedTo(addresses), signal });
   try {
     const response = await new Promise<IncomingMessage>((resolve, reject) => {
       request.on("response", resolve).on("error", reject);

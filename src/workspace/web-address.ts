@@ -1,3 +1,5 @@
+import type { LookupAddress } from "node:dns";
+import type { LookupFunction } from "node:net";
 import ipaddr from "ipaddr.js";
 import type { HostAccess } from "../core/access.ts";
 
@@ -35,5 +37,13 @@ export function hostAccess(url: URL): HostAccess {
     host: isAddress ? ipaddr.process(name).toString() : name,
     port: Number(url.port || (url.protocol === "https:" ? 443 : 80)),
     ...(isPrivate && { private: true }),
+  };
+}
+
+/** Answers with the addresses that were checked. Asking DNS again could give others. */
+export function pinnedTo(addresses: LookupAddress[]): LookupFunction {
+  return (_name, { all }, done) => {
+    const [{ address, family }] = addresses as [LookupAddress];
+    process.nextTick(() => (all ? done(null, addresses) : done(null, address, family)));
   };
 }

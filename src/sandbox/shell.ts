@@ -1,0 +1,157 @@
+import { mkdirSync } from "node:fs";
+import { rm } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import type { Environment } from "../core/environment.ts";
+import { messageOf } from "../core/errors.ts";
+import { uuid } from "../core/ids.ts";
+import type { CommandOptions, CommandTerms, RunningCommand, Shell } from "../core/tool.ts";
+import { Confinement } from "../policy/confinement.ts";
+import { entryAt } from "../workspace/paths.ts";
+import { ProcessFamily, shellEnvironment } from "../workspace/processes.ts";
+import { Symptoms, sweep } from "./aftermath.ts";
+import { cacheFolder, cacheVariables } from "./caches.ts";
+import { Placeholders } from "./placeholders.ts";
+import { type Profile, profileOf, type Scene, sceneOf, treesOf, within } from "./profile.ts";
+import { Passage } from "./proxy.ts";
+import { findProgram, type Parts } from "./requirements.ts";
+import type { Runtime } from "./runtime.ts";
+import { SEPARATOR } from "./scripts.ts";
+import { Services } from "./services.ts";
+
+type StartOptions = CommandOptions & CommandTerms;
+
+interface Setting {
+  cwd: string;
+  env: Environment;
+  parts: Parts;
+  autoAllow: boolean;
+}
+
+/** Runs each command of one session under a profile made from the rules and the disk as they then are. */
+export class ConfinedShell implements Shell {
+  readonly #setting: Setting;
+  readonly #services: Services;
+  readonly #family = new ProcessFamily();
+  readonly #name = uuid().slice(0, 8);
+  /** Each settles once a command has ended and been cleared up after. */
+  readonly #unfinished = new Set<Promise<unknown>>();
+  #temp: string | undefined;
+  #closed = false;
+
+  constructor(setting: Setting) {
+    this.#setting = setting;
+    this.#services = Services.join(setting.parts);
+  }
+
+  start(command: string, options: StartOptions): Promise<RunningCommand> {
+    const placeholders = new Placeholders();
+    const started = this.#launch(command, options, placeholders).catch((error: unknown) => {
+      placeholders.release();
+      throw new Error(`The command did not run, since the sandbox could not be set up: ${messageOf(error)}.`);
+    });
+    const over: Promise<unknown> = started
+      .then(({ exited }) => exited)
+      .catch(() => {})
+      .finally(() => this.#unfinished.delete(over));
+    this.#unfinished.add(over);
+    return started;
+  }
+
+  async close(): Promise<void> {
+    if (this.#closed) return;
+    this.#closed = true;
+    await this.#family.close();
+    await Promise.all(this.#unfinished);
+    if (this.#temp) await rm(this.#temp, { recursive: true, force: true }).catch(() => {});
+    await this.#services.leave();
+  }
+
+  async #launch(command: string, options: StartOptions, placeholders: Placeholders): Promise<RunningCommand> {
+    const { cwd, parts, autoAllow } = this.#setting;
+    const { rules, readOnly } = options;
+    const services = this.#services;
+    const confinement = new Confinement(options, autoAllow);
+    const trees = treesOf(confinement, rules.places);
+    const look = async (): Promise<Scene> =>
+      sceneOf(await services.findings(trees, confinement.restrictions), rules.places);
+
+    const [runtime, before] = await Promise.all([services.runtime(), look()]);
+    const profile = profileOf(confinement, rules.places, before, { readOnly, placeholders });
+    const own = this.#ownFolders(runtime, rules.places.cwd.realPath);
+    const line = await runtime.lineFor({
+      writable: [...profile.writable, ...own.writable],
+      // In a project's node_modules, the runtime's programs would be the command's to replace.
+      readOnly: [...profile.readOnly, dirname(dirname(parts.runtime))],
+      hidden: [...profile.hidden, ...own.hidden],
+    });
+    if (this.#closed) throw new Error("the session is closed");
+
+    const passage = new Passage(options.authorize);
+    const symptoms = new Symptoms(profile);
+    const roots = rules.places.roots.map(({ realPath }) => realPath);
+    const forwarded = new Map(confinement.loopbackPorts().map(({ host, port }) => [port, `${host}:${port}`]));
+    services.proxy.admit(passage);
+    const running = this.#family.start({
+      file: parts.bash,
+      args: ["--norc", "-c", `exec ${line}`],
+      cwd,
+      env: {
+        ...shellEnvironment(this.#setting.env),
+        ...own.variables,
+        ...this.#hidingVariables(profile, [...profile.writable, ...own.writable, runtime.shared], roots, runtime),
+        PWD: cwd,
+        ASSENT_COMMAND: command,
+        ASSENT_PROXY_TOKEN: passage.token,
+        ASSENT_SOCAT: parts.socat ?? "",
+        ASSENT_FORWARDED: [...forwarded.values()].join(" "),
+      },
+      onOutput(chunk) {
+        symptoms.read(chunk);
+        options.onOutput(chunk);
+      },
+    });
+
+    const exited = running.exited.then(async (exit) => {
+      services.proxy.dismiss(passage);
+      const swept = await look().then(
+        (after) => sweep(before, after, profile, confinement.restrictions),
+        (error: unknown) => [`Warn the user: the sandbox could not check what was left behind (${messageOf(error)}).`],
+      );
+      placeholders.release();
+      const note = [...passage.refusals.values(), ...swept, ...symptoms.notes()].join("\n");
+      return note ? { ...exit, note } : exit;
+    });
+    return { ...running, exited };
+  }
+
+  /** The session's temporary folder and the workspace's cache. Those of others lie beside them, and are hidden. */
+  #ownFolders(runtime: Runtime, cwd: string): Omit<Profile, "readOnly"> & { variables: Record<string, string> } {
+    const { env } = this.#setting;
+    const temp = join(runtime.folder, this.#name);
+    this.#temp = temp;
+    mkdirSync(temp, { recursive: true, mode: 0o700 });
+    const cache = cacheFolder(env, cwd);
+    return {
+      writable: cache ? [temp, cache] : [temp],
+      hidden: cache ? [dirname(runtime.folder), dirname(cache)] : [dirname(runtime.folder)],
+      variables: { ...cacheVariables(env, cache ?? join(temp, "cache")), ASSENT_TEMP: temp },
+    };
+  }
+
+  /** On Linux a hidden path has something else mounted on it, which the scripts make up for. */
+  #hidingVariables({ hidden }: Profile, open: string[], roots: string[], runtime: Runtime): Record<string, string> {
+    const { env, parts } = this.#setting;
+    if (!parts.bwrap) return {};
+    const closed = hidden.filter((path) => entryAt(path)?.isDirectory() && !open.some((own) => within([path], own)));
+    const inWorkspace = hidden.filter((path) => within(roots, path));
+    const git = inWorkspace.length > 0 && findProgram("git", env, []);
+    return {
+      ASSENT_CLOSED: closed.join(SEPARATOR),
+      ...(git && {
+        ASSENT_GIT: git,
+        ASSENT_HIDDEN: inWorkspace.join(SEPARATOR),
+        PATH: `${join(runtime.shared, "bin")}:${env.get("PATH")}`,
+      }),
+    };
+  }
+}

@@ -29,7 +29,7 @@ function grammarSchema(root: Arguments): JsonSchema {
   let parts = 0;
 
   function convert(given: unknown, depth: number): JsonSchema {
-    if (!isObject(given) || depth > MAX_DEPTH || ++parts > MAX_PARTS) return ANYTHING;
+    if (++parts > MAX_PARTS || depth > MAX_DEPTH || !isObject(given)) return ANYTHING;
     const schema = { ...definitionIn(root, given.$ref), ...given };
     const inner = (child: unknown): JsonSchema => convert(child, depth + 1);
     const values = "const" in schema ? [schema.const] : schema.enum;
@@ -58,16 +58,18 @@ const bounds = (schema: Arguments, ...keywords: string[]): JsonSchema =>
 function objectSchema(schema: Arguments, convert: (child: unknown) => JsonSchema, isRoot: boolean): JsonSchema {
   const entries = Object.entries(schema.properties ?? {});
   const others = schema.additionalProperties ?? (entries.length === 0 && !isRoot);
-  const base = { type: "object", additionalProperties: others && convert(others) };
-  const required: Record<string, JsonSchema> = {};
-  const optional: Record<string, JsonSchema> = {};
-  for (const [name, child] of entries) {
-    if (schema.required?.includes(name)) required[name] = convert(child);
-    else optional[name] = { oneOf: [convert(child), { type: "null" }] };
-  }
-  const short = { ...base, properties: required };
-  if (Object.keys(optional).length === 0) return short;
-  return { oneOf: [short, { ...base, properties: { ...required, ...optional } }] };
+  const required = entries.filter(([name]) => schema.required?.includes(name));
+  const optional = entries.filter((entry) => !required.includes(entry));
+  // Each form is converted afresh, so that every copy counts towards the limit.
+  const form = (nullable: typeof entries): JsonSchema => ({
+    type: "object",
+    properties: Object.fromEntries([
+      ...required.map(([name, child]) => [name, convert(child)]),
+      ...nullable.map(([name, child]) => [name, { oneOf: [convert(child), { type: "null" }] }]),
+    ]),
+    additionalProperties: others && convert(others),
+  });
+  return optional.length === 0 ? form([]) : { oneOf: [form([]), form(optional)] };
 }
 
 /** What the model wrote, without the nulls that stand for "left out". */

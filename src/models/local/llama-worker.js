@@ -1,6 +1,7 @@
 // The child process that holds a model; protocol.ts describes its messages.
 // Plain JavaScript, so that Node can start it from the sources as well as from the bundle.
 import { createRequire as requireFrom } from "node:module";
+import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 
@@ -23,7 +24,9 @@ async function load() {
   const library = await import(pathToFileURL(entry).href);
   const llama = await library.getLlama({ build: "never", progressLogs: false, logLevel: "error" });
   const model = await llama.loadModel({ modelPath: setup.weights });
-  const context = await model.createContext({ contextSize: { max: setup.contextSize } });
+  // The library takes at least four threads, which fight each other on fewer cores.
+  const threads = Math.min(llama.cpuMathCores, availableParallelism());
+  const context = await model.createContext({ contextSize: { max: setup.contextSize }, threads });
   return { library, sequence: context.getSequence(), format: formatOf(library, model) };
 }
 

@@ -3,7 +3,11 @@ import { join } from "node:path";
 import { bytesUnder, PEERS } from "./harness/install.mjs";
 import { figure, median, printTable, withSpread } from "./harness/report.mjs";
 
-const warm = (workload, size) => async (stage, sdk) => (await stage.run(sdk, ["warm.mjs", sdk, workload, size])).output;
+/** By default Assent asks about each Read, and no peer does. This is Assent with `allowReads`. */
+const UNASKED = "assent-unasked";
+
+const warm = (workload, size) => async (stage, sdk) =>
+  (await stage.run(sdk === UNASKED ? "assent" : sdk, ["warm.mjs", sdk, workload, size])).output;
 
 const homes = {};
 async function cold(stage, sdk) {
@@ -21,8 +25,8 @@ const size = (stage, sdk) => ({ value: bytesUnder(join(stage.projectOf(sdk), "no
 export const WORKLOADS = {
   cold: { title: "Process start to the result of a one-tool turn, ms", goal: 2, measure: cold, moreRounds: 3 },
   session: { title: "New session in a running process, to its result, ms", goal: 2, measure: warm("session", 100) },
-  reads50: { title: "Step in a turn of 50 Reads, ms", goal: 2, measure: warm("read", 50) },
-  reads500: { title: "Step in a turn of 500 Reads, ms", goal: 4, measure: warm("read", 500) },
+  reads50: { title: "Step in a turn of 50 Reads, ms", goal: 2, measure: warm("read", 50), unasked: true },
+  reads500: { title: "Step in a turn of 500 Reads, ms", goal: 4, measure: warm("read", 500), unasked: true },
   bash: { title: "Approved Bash call, ms", goal: 2, measure: warm("bash", 50) },
   deltas: { title: "50,000 streamed deltas, each delivered, ms", goal: 4, measure: warm("deltas", 50_000) },
   memory: { title: "Memory for each session waiting on its callback, KB", goal: 1, measure: warm("memory", 200) },
@@ -46,8 +50,9 @@ export default async function main(stage, { workloads, peers: withPeers, rounds 
   const rows = [];
   for (const name of workloads) {
     console.error(`Measuring ${name}`);
-    const { title, goal, noFloor } = WORKLOADS[name];
-    const samples = await sample(stage, WORKLOADS[name], ["assent", ...peers, ...(noFloor ? [] : ["floor"])], rounds);
+    const { title, goal, noFloor, unasked } = WORKLOADS[name];
+    const sdks = ["assent", ...peers, !noFloor && "floor", unasked && UNASKED].filter(Boolean);
+    const samples = await sample(stage, WORKLOADS[name], sdks, rounds);
     const values = (sdk) => samples[sdk].map(({ value }) => value);
     const ours = median(values("assent"));
     const lead = Math.min(...peers.map((peer) => median(values(peer)))) / ours;
@@ -57,6 +62,7 @@ export default async function main(stage, { workloads, peers: withPeers, rounds 
       ...(noFloor ? ["", ""] : [withSpread(values("floor")), `${figure(ours / median(values("floor")))}x`]),
       ...(withPeers ? [`${figure(lead)}x`, `${goal}x, ${lead >= goal ? "met" : "**missed**"}`] : []),
     ]);
+    if (unasked) rows.push(["… with `allowReads`, unasked like the peers", withSpread(values(UNASKED))]);
     const syncs = samples.assent.map(({ sync }) => sync);
     if (median(syncs) > 0) rows.push(["… of which in disk syncs", withSpread(syncs)]);
   }

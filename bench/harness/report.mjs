@@ -11,7 +11,7 @@ export function withSpread(values) {
 }
 
 export function printTable(head, rows) {
-  const line = (cells) => `| ${cells.join(" | ")} |`;
+  const line = (cells) => `| ${head.map((_, column) => cells[column] ?? "").join(" | ")} |`;
   const rule = `|---|${"--:|".repeat(head.length - 1)}`;
   console.log([line(head), rule, ...rows.map(line), ""].join("\n"));
 }

@@ -1,7 +1,7 @@
 // The benchmark. docs/performance.md has the options and the method.
 import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
-import { cpus } from "node:os";
+import { cpus, loadavg } from "node:os";
 import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
@@ -44,7 +44,7 @@ if (!["index.js", "../package.json"].every((file) => existsSync(join(options.bui
   refuse(`${options.build} is not a build with package.json beside it. Run \`npm run build\`, or pass --build.`);
 }
 
-console.log(`${cpus().length} cores of ${cpus()[0].model}, ${process.platform}\n`);
+console.log(`${cpus().length} cores of ${cpus()[0].model}, ${process.platform}, load ${loadavg()[0].toFixed(1)}\n`);
 for (const [suite, all] of Object.entries(SUITES)) {
   const whole = asked.includes(suite) || (asked.length === 0 && (options.peers || suite !== "python"));
   const workloads = all && Object.keys(all).filter((name) => whole || asked.includes(name));

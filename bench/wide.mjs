@@ -3,7 +3,7 @@ import { figure, median, printTable, withSpread } from "./harness/report.mjs";
 
 export const WORKLOADS = {
   steps: { file: "turns", usual: 500, title: "steps in a turn" },
-  history: { file: "turns", usual: 500, title: "steps in a stored session" },
+  history: { file: "turns", usual: 170, title: "steps in a stored session" },
   batch: { file: "turns", usual: 100, title: "Reads in one step" },
   subagents: { file: "turns", usual: 10, title: "subagents in a turn" },
   mcp: { file: "turns", usual: 50, title: "MCP calls in a turn" },

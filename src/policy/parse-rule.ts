@@ -18,7 +18,7 @@ export type Pattern =
   /** For a tool that we lack. `hint` is set where its name looks like a slip. */
   | { type: "absent"; tool: string; hint: string };
 
-export const MAX_RULE_LENGTH = 10_000;
+const MAX_RULE_LENGTH = 10_000;
 
 const OTHER_NAMES: Record<string, string> = { agent: "Task", multiedit: "Edit", killbash: "KillShell" };
 

@@ -43,6 +43,7 @@ const test: Builtin = ({ analysis, words }) => {
   const evaluates = words.some(
     (word, at) =>
       word.includes(WORDS) ||
+      (word.includes(FILES) && word === words[at + 1]) ||
       ((/^-[vR]$/.test(word) || mayBeAnyFlag(word)) && /[[\uFDD0-\uFDEF]/.test(words[at + 1] ?? "")),
   );
   if (evaluates) analysis.unknown("an unquoted or unknown word of test could be -v, which evaluates a subscript");
@@ -138,7 +139,8 @@ const read: Builtin = ({ analysis, words, input }, name) => {
   return inertIf(options.onlyReads && !analysis.sawInherited, () => {
     if (options.anyFlag || !options.onlyReads) analysis.unknown(`${name} may run a command`);
     for (const key of arrays) analysis.arrays.add(key);
-    const text = input === NAME && words.every((word) => /^(-r|\w+)$/.test(word)) ? NAME : TEXT;
+    const wholeLine = name === "read" && /^(-r )?\w+$/.test(words.join(" "));
+    const text = !wholeLine ? TEXT : input === NAME ? NAME : analysis.files.splitListing(input ?? "", "blanks");
     for (const key of names.length > 0 ? names : ["REPLY"])
       analysis.assign(key, { text, inherited: analysis.sawInherited });
   });

@@ -12,8 +12,8 @@ export interface Tree {
   includeOverrides?: boolean;
   exclude?: string[] | undefined;
   excludeFolders?: string[] | undefined;
-  /** The names reach the program cut at blanks, so one with a blank could stand for any file. */
-  split?: boolean | undefined;
+  /** The names reach the program cut at blanks, or globbed too, so an odd one could stand for any word. */
+  split?: "blanks" | "globs" | undefined;
 }
 
 /** A path among a command's words, and what is done to it. */

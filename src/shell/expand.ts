@@ -96,7 +96,7 @@ function parameter(analysis: Analysis, part: ParameterExpansionPart): string {
 }
 
 /** What an expansion gives, before it is split. */
-function resultOf(analysis: Analysis, part: WordPart): string {
+function resultOf(analysis: Analysis, part: WordPart, splits = false): string {
   switch (part.type) {
     case "SimpleExpansion":
       if (part.text === "$$" && /[{(]/.test(analysis.source.text[part.end] ?? "")) analysis.unknown(MISREAD);
@@ -118,8 +118,8 @@ function resultOf(analysis: Analysis, part: WordPart): string {
       const text = output ?? TEXT;
       let end = text.length;
       while (text[end - 1] === "\n") end--;
-      // A listing is many lines, and no longer one file's name.
-      return text.includes(FILES) ? TEXT : text.slice(0, end);
+      // Unless it is split, a listing is many lines and no file's name.
+      return text.includes(FILES) && !splits ? TEXT : text.slice(0, end);
     }
     default:
       return TEXT;
@@ -127,7 +127,12 @@ function resultOf(analysis: Analysis, part: WordPart): string {
 }
 
 function unquoted(analysis: Analysis, value: string): string {
-  if (analysis.state.blind || value.includes(FILES) || (value.includes("\\") && /[*?[]/.test(value))) return WORDS;
+  if (analysis.state.blind || (value.includes("\\") && /[*?[]/.test(value))) return WORDS;
+  if (value.includes(FILES)) {
+    const listing = analysis.files.splitListing(value, "globs");
+    // Twice, since it stands for many words.
+    return listing === TEXT ? WORDS : listing + BREAK + listing;
+  }
   return value
     .replaceAll(TEXT, WORDS)
     .replace(/[\\{},~]/g, "\\$&")
@@ -161,7 +166,7 @@ function partGlob(analysis: Analysis, part: WordPart, splits: boolean): string {
       inner(part.parts ?? []);
       return WORDS;
     default: {
-      const value = resultOf(analysis, part);
+      const value = resultOf(analysis, part, splits);
       analysis.spend(value.length);
       return splits ? unquoted(analysis, value) : QUOTES + escapeGlob(value);
     }

@@ -42,9 +42,9 @@ export class Files {
   }
 
   /** The same listing, for a program that gets it cut at blanks. */
-  splitListing(word: string): string {
+  splitListing(word: string, split: Tree["split"]): string {
     const listing = this.#listingOf(word);
-    return listing ? this.listing({ ...listing, tree: { ...listing.tree, split: true } }) : TEXT;
+    return listing ? this.listing({ ...listing, tree: { ...listing.tree, split } }) : TEXT;
   }
 
   #listingOf(word: string): Listing | undefined {

@@ -1,5 +1,5 @@
 import type { Tree } from "./effects.ts";
-import { hasHole, mayBeAnyFlag, TEXT, WORDS } from "./holes.ts";
+import { FILES, hasHole, mayBeAnyFlag, TEXT, WORDS } from "./holes.ts";
 import { nameGlobs } from "./refine.ts";
 import { emptyUse, type Invocation, type Use } from "./use.ts";
 
@@ -14,7 +14,11 @@ const MAX_TESTS = 64;
 
 /** The names that an action can be reached with: those of `-name a` or `( -name a -o -name b )` in a plain row of tests. */
 function namesBefore(tests: readonly string[]): string[] | undefined {
-  const line = tests.join("\0");
+  const anyCase = (glob: string): string =>
+    glob.replace(/[a-z]/gi, (letter) => `[${letter.toLowerCase()}${letter.toUpperCase()}]`);
+  const line = tests
+    .join("\0")
+    .replace(/(?<=^|\0)-iname\0([\w*?.][\w*?.-]*)(?=\0|$)/g, (_, glob) => `-name\0${anyCase(glob)}`);
   const grouped = /(?<!(?:!|-not)\0)\((\0-name\0[^\0]*(?:\0-o\0-name\0[^\0]*)*)\0\)/.exec(line);
   const rest = (grouped ? line.replace(grouped[0], "-true") : line).split("\0");
   if (rest.some((word) => /^([(),]|-or?)$/.test(word))) return undefined;
@@ -41,7 +45,7 @@ export function findUse({ analysis, words, folder }: Invocation): Use {
   });
   use.files.push(...roots.map((path) => ({ path, role: "names" as const })));
 
-  let unknown = roots.some(mayBeAnyFlag) || words.some((word) => word.includes(WORDS));
+  let unknown = roots.some(mayBeAnyFlag) || words.some((word) => word.includes(WORDS) || word.includes(FILES));
   let printsNames = true;
   for (let at = 0; at < tests.length; at++) {
     const word = tests[at] as string;

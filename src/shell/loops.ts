@@ -2,7 +2,7 @@ import type { ArithmeticFor, For, Select, While } from "unbash";
 import type { Analysis } from "./analysis.ts";
 import { evaluateArithmetic } from "./arithmetic.ts";
 import { expandWord } from "./expand.ts";
-import { hasHole, NAME, TEXT, WORDS } from "./holes.ts";
+import { FILES, hasHole, NAME, TEXT, WORDS } from "./holes.ts";
 import { joinTexts, type State, sameState } from "./state.ts";
 import { type Given, type Outcome, runList, settle } from "./statements.ts";
 
@@ -52,12 +52,15 @@ export function runFor(analysis: Analysis, node: For | Select): void {
 }
 
 export function runWhile(analysis: Analysis, { clause, body }: While, { input }: Given): void {
+  // Lines of names stay lines of names, however many whole ones have been read.
+  const isListing = input?.startsWith(FILES) === true;
+  const { inputReaders } = analysis;
   repeat(analysis, () => {
-    // Lines of names stay lines of names, however many have been read.
-    settle(analysis, runList(analysis, clause, input === NAME ? { input } : {}));
+    settle(analysis, runList(analysis, clause, isListing || input === NAME ? { input } : {}));
     analysis.exits.at(-1)?.push(analysis.state);
     return runList(analysis, body);
   });
+  if (isListing && analysis.inputReaders > inputReaders) analysis.unknown("its body could read part of a file's name");
 }
 
 export function runArithmeticFor(analysis: Analysis, { pos, body }: ArithmeticFor): void {

@@ -1,4 +1,4 @@
-import { mayBeAnyFlag, NAME, NUMBER, WORDS } from "./holes.ts";
+import { FILES, mayBeAnyFlag, NAME, NUMBER, WORDS } from "./holes.ts";
 
 /**
  * Flags are listed in one string, apart by blanks:
@@ -77,7 +77,7 @@ export function readOptions(list: string, words: readonly string[], ordered = fa
       value = words[at++] as string;
       // An empty expansion leaves no word, and the flag would then take the next.
       if (value.includes(WORDS) || (mayShift && value.startsWith("-"))) options.anyFlag = true;
-      mayShift ||= value === NAME || value === NUMBER;
+      mayShift ||= value === NAME || value === NUMBER || value.includes(FILES);
     }
     options.unlisted ||= !flag;
     options.onlyReads &&= flag?.changes === false;

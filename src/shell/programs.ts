@@ -1,4 +1,5 @@
-import { oddFlags, refineCopy, refineDd, refineGrep, refineJq, refineRipgrep } from "./refine.ts";
+import { basename, dirname } from "node:path";
+import { oddFlags, printsPart, refineCopy, refineDd, refineGrep, refineJq, refineRipgrep } from "./refine.ts";
 import { refineAwk, refineSed } from "./sed-awk.ts";
 import type { Program } from "./use.ts";
 
@@ -48,8 +49,8 @@ export const PROGRAMS = new Map<string, Program>(
     yes: text("inert"),
     numfmt: text("inert", "-d= --to= --from= --field= --padding= --suffix= --format="),
     seq: { ...text("inert", "-w -sf="), prints: "number" },
-    basename: text("inert", "-az -s="),
-    dirname: text("inert", "-z"),
+    basename: { ...text("inert", "-az -s="), refine: printsPart(basename) },
+    dirname: { ...text("inert", "-z"), refine: printsPart(dirname) },
     // With a command after it, xargs is a wrapper.
     xargs: text("inert", "-0r -nL="),
     expr: text("inert"),

@@ -4,7 +4,7 @@ import { basename, dirname, resolve } from "node:path";
 import type { Tree } from "./effects.ts";
 import { pathFrom } from "./files.ts";
 import { expandBraces } from "./glob.ts";
-import { hasHole } from "./holes.ts";
+import { hasHole, NUMBER } from "./holes.ts";
 import { flagsNamed, has, type Options, valuesOf } from "./options.ts";
 import { guessFiles, type Invocation, type Program, type Use } from "./use.ts";
 
@@ -32,6 +32,8 @@ export function oddFlags(word: RegExp): NonNullable<Program["refine"]> {
 }
 
 export function refineGrep(use: Use, options: Options): void {
+  const counts = has(options, "-c") && options.flags.every(({ name }) => /^-[cEFivwx]$/.test(name));
+  if (counts && options.operands.length <= 2 && !options.operands.some(hasHole)) use.output = NUMBER;
   // Where both kinds are given, the first says what becomes of a file that matches neither, and the last wins.
   const first = flagsNamed(options, "--include --exclude --exclude-from")[0]?.name;
   narrow(use, {
@@ -86,6 +88,14 @@ export function refineRipgrep(use: Use, options: Options): void {
 export function refineJq(use: Use, { operands: [filter = ""] }: Options): void {
   // These read the environment, or files of their own choosing.
   if (hasHole(filter) || /\$\s*ENV|(?<![.\w$"])(env|import|include)\b(?!\s*:)/.test(filter)) use.kind = undefined;
+}
+
+/** For `basename` and `dirname` of one known path. */
+export function printsPart(part: (path: string) => string): NonNullable<Program["refine"]> {
+  return (use, _, { words }) => {
+    if (words.length === 1 && /^\/?[\w.][\w.-]*(\/[\w.-]+)*$/.test(words[0] as string))
+      use.output = `${part(words[0] as string)}\n`;
+  };
 }
 
 export function refineDd(use: Use, { operands }: Options, { analysis }: Invocation): void {

@@ -72,7 +72,7 @@ export function refineSed(use: Use, options: Options, { analysis }: Invocation):
   }
   const script = scripts.join("\n").replace(/(^|[,;\n])\uFDD3(?=[,pq])/g, "$11");
   const known = use.files.length;
-  const plain = !hasHole(script) && readSed(script, use);
+  const plain = !hasHole(script) && !options.flags.some(({ name }) => hasHole(name)) && readSed(script, use);
   if (!plain) analysis.unknown("its sed script may run a command");
   if (!plain || use.files.slice(known).some(({ role }) => role === "write")) use.kind = undefined;
   else if (use.files.length > known) use.kind &&= "read-only";

@@ -49,8 +49,12 @@ export function runList(analysis: Analysis, list: CompoundList | ParsedScript, g
   let outcome: Outcome = {};
   for (const [index, { command, background, pos }] of commands.entries()) {
     settle(analysis, outcome);
-    if (list.type === "Script" && analysis.source.text.slice(commands[index - 1]?.end ?? pos, pos).includes("\n")) {
-      for (const state of analysis.aborts.splice(0)) analysis.state = analysis.join(analysis.state, state);
+    const gap = list.type === "Script" ? analysis.source.text.slice(commands[index - 1]?.end ?? pos, pos) : "";
+    if (gap.includes("\n")) {
+      analysis.spend(analysis.aborts.length);
+      for (const state of analysis.aborts) analysis.state = analysis.join(analysis.state, state);
+      // After a backslash, the line may go on.
+      if (!gap.includes("\\")) analysis.aborts = [];
     }
     const run = (): Outcome => runNode(analysis, command, index === 0 ? own : {});
     if (background) analysis.subshell(run);

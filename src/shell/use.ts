@@ -97,7 +97,9 @@ function addOperands(use: Use, program: Program, options: Options, { input }: In
   }
   // A searching filter reads a pipe where it has one, unless a flag made it recursive.
   const filters = program.does === "filter" && (program.recursive === "always" ? input !== undefined : !recursive);
-  if (program.here && !filters && options.operands.length < roles.length) add(".", roles.at(-1) as string);
+  // A listing may be empty.
+  const sure = options.operands.filter((operand) => !operand.includes(FILES));
+  if (program.here && !filters && sure.length < roles.length) add(".", roles.at(-1) as string);
 }
 
 /** What a row of the table says of these words. */
@@ -113,6 +115,9 @@ export function useOf(program: Program, invocation: Invocation): Use {
     analysis.inputReaders++;
 
   const riskyFlags = /!|=(write|run)/.test(flags);
+  // Only a walk shows that no listed name splits into a flag, and only what is read or written is walked.
+  const walked = use.files.some(({ path, role }) => role !== "names" && path.includes(FILES));
+  options.anyFlag ||= riskyFlags && !walked && words.some((word) => word.includes(FILES));
   const takesFiles = /read|write|names|revision/.test(program.operands ?? "read") || /=(read|list)/.test(flags);
   if (options.anyFlag && takesFiles && program.does !== "changes") {
     const why = "one of its words is known only when it runs, and could be any flag or file";

@@ -132,7 +132,7 @@ function withInput(analysis: Analysis, options: Options, command: string[], pipe
   const plain = !has(options, "-d --delimiter");
   let items = [mark === undefined ? WORDS : TEXT];
   if (input.startsWith(FILES) && plain) {
-    const listing = has(options, "-0 --null") ? input : analysis.files.splitListing(input);
+    const listing = has(options, "-0 --null") ? input : analysis.files.splitListing(input, "blanks");
     // Twice, since it stands for many files, of which one may be a source and another a target.
     items = mark === undefined ? [listing, listing] : [listing];
   } else if ((input === NAME || input === NUMBER) && plain) items = [input];

@@ -64,7 +64,7 @@ async function lookThrough(
   from: Place | undefined,
   rules: Rules,
   budget: { entries: number },
-): Promise<FileAccess[]> {
+): Promise<Access[]> {
   const { places } = rules;
   const { action, span, operandOf } = access;
   const inside = inWorkspace(access.realPath, places);
@@ -93,7 +93,10 @@ async function lookThrough(
   if (!finished && !restricted) access.extent = "unwalked";
   // A write that takes only some of a folder's files is judged by those that were found.
   else if (action === "file_read" || !(from ?? tree.include)) access.extent = "tree";
-  return restricted ? notable.slice(-1) : notable;
+  if (restricted) return notable.slice(-1);
+  if (finished || !tree.split) return notable;
+  const why = "a file's name below it may split into other words";
+  return [...notable, { action: "unknown", resource: access.resource, span, why, atMost: "file_write" }];
 }
 
 /** What a command line would run, read and write, with its paths resolved. Async only where a folder is walked. */

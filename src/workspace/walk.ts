@@ -10,7 +10,9 @@ import { entryAt, resolvePlace } from "./paths.ts";
 export const MAX_ENTRIES = 50_000;
 const ENTRIES_BETWEEN_PAUSES = 1000;
 
-export interface Found extends Place {
+const ODD_NAME = { blanks: /[\s'"\\]/, globs: /[\s'"\\*?[]/ };
+
+interface Found extends Place {
   /** Its path from the top of the walk. */
   name: string;
   folder: boolean;
@@ -118,7 +120,7 @@ export async function walk(
         );
         if (rule ? !rule.keeps : entry.name === ".git" || (tree.skipsHidden && entry.name.startsWith("."))) continue;
       }
-      if (tree.split && /[\s'"\\]/.test(entry.name)) return false;
+      if (tree.split && ODD_NAME[tree.split].test(entry.name)) return false;
       if (linked && folder && tree.follows !== "folders") continue;
       const found = {
         path: `${parent.path === "/" ? "" : parent.path}/${entry.name}`,

@@ -27,6 +27,8 @@ verdicts("files and folders", READ_ONLY, {
     for f in src/a.ts README.md; do wc -l "$f"; done
     for f in lib/*.ts; do echo "== \${f##*/}"; head -3 "\${f%.ts}.ts"; done
     f=README.md; cat $f
+    cat $(dirname src/a.ts)/$(basename src/a.ts)
+    n=$(grep -c x README.md); echo $((n + 1))
     cd lib/deep && cat ../b.ts
     while IFS= read -r line; do echo "$line"; done < README.md
     ls -la .env`,
@@ -130,6 +132,10 @@ verdicts("find, and what it feeds", READ_ONLY, {
     find . -name '*.ts' -exec grep -l x {} +
     find . \( -name '*.ts' -o -name '*.md' \) -exec wc -l {} \;
     find . -name '*.ts' | xargs grep -n x
+    find . -iname '*.TS' | xargs grep x
+    wc -l $(find src -name '*.ts')
+    for f in $(find lib -type f); do [ -f "$f" ] && wc -l $f; done
+    find src -name '*.ts' | while IFS= read -r f; do wc -l "$f"; done
     find lib -type f -print0 | xargs -0 wc -l
     find lib -name '*.ts' | sort | head -5 | xargs -I{} cat {}`,
   ask: lines`
@@ -146,6 +152,14 @@ verdicts("find, and what it feeds", READ_ONLY, {
     find lib | sed s/lib/src/ | xargs cat
     find lib -printf '.env\n' | xargs cat
     find . -name a.ts | (cd src; xargs -I{} cat {}/../.env)
+    find lib -name none | xargs grep -r x
+    cat $(find src -type f)
+    cat "$(find lib)"
+    find src -type f | while read f; do cat "$f"; done
+    find lib | while read f; do read -n3; cat "$f"; done
+    find odd -type f | xargs cat
+    find odd -type f | xargs tree
+    [ $(find odd) ]
     find $OUTSIDE
     find . $UNKNOWN
     find -L . -name '*.txt' -exec cat {} +

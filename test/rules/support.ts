@@ -13,7 +13,11 @@ export function sampleProject() {
   const names = `README.md package.json package-lock.json .env .env.example .git/HEAD .git/config docs/guide.md
     secrets/key.pem secrets/plain.txt src/a.ts src/.env src-old/a.ts lib/b.ts lib/deep/c.ts app/[id]/page.tsx
     planted/HEAD planted/config template/deep/new.ts`.split(/\s+/);
-  writeFiles(cwd, { ...Object.fromEntries(names.map((name) => [name, "text\n"])), ".gitignore": ".env\nsecrets/\n" });
+  writeFiles(cwd, {
+    ...Object.fromEntries(names.map((name) => [name, "text\n"])),
+    "odd/a -o b": "",
+    ".gitignore": ".env\nsecrets/\n",
+  });
   writeFiles(outside, { "note.txt": "text\n", "inner/deep.txt": "text\n" });
   writeFiles(home, { ".ssh/id_rsa": "text\n", "notes/a.md": "text\n", ".assent/inbox-secret": "text\n" });
   const links = {

@@ -45,11 +45,11 @@ function commandRules(access: CommandAccess): string[] {
 
   const length = prefixLength(words);
   const prefix = length === undefined ? [] : rule([...front, ...words.slice(0, length)], ":*");
-  // An interpreter with no script runs whatever it is fed.
+  // An interpreter with no script, or with `-` for one, runs whatever it is fed.
   const fed =
     RUNS_ANYTHING.has(programName(words[0] ?? "")) &&
     words.slice(1).every((word) => word.startsWith("-") && !/^--(version|help)$/.test(word));
-  const exact = fed ? [] : rule([...front, ...words], "");
+  const exact = fed || words.at(-1) === "-" ? [] : rule([...front, ...words], "");
   const line = [programName(words[0] ?? ""), ...words.slice(1)].join(" ");
   if (access.kind && front.length === 0 && (ALSO_WRITES.test(line) || words.length === 0)) {
     return ["Bash(@read-only)", ...exact];

@@ -37,7 +37,7 @@ function fileAccess(
   if (only && !word.includes("/") && !/^\.(git|assent)$/i.test(word) && !entryAt(path)) return undefined;
   const place = resolvePlace(path, "/");
   const entry = entryAt(place.realPath);
-  const folder = entry?.isDirectory() || effect.folder;
+  const folder = entry?.isDirectory() || effect.folder || /\/\.?$/.test(path);
   const access: FileAccess = {
     action: role === "write" ? "file_write" : "file_read",
     resource: place.path,

@@ -69,6 +69,8 @@ test.each([
   ["python3 -c 'print(1)'", ["Bash(python3 -c 'print(1)')"]],
   ["python3 - <<'EOF'\nprint(1)\nEOF", []],
   ["node", []],
+  ["go run -", []],
+  ["cd ~/missing && ls", ["Bash(ls:*), Read(~/missing/**)", "Bash(ls), Read(~/missing/**)"]],
   ["bash -c 'make all'", ["Bash(make all:*)", "Bash(make all)"]],
   ["sudo apt install jq", ["Bash(sudo apt install:*)", "Bash(sudo apt install jq)"]],
   ["STAGE=dev make all", ["Bash(STAGE=dev make all:*)", "Bash(STAGE=dev make all)"]],

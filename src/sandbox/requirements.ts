@@ -1,22 +1,25 @@
 import { dirname, isAbsolute, join } from "node:path";
 import type { Environment } from "../core/environment.ts";
 import { below } from "../policy/path-pattern.ts";
-import { statOf } from "../workspace/files.ts";
 import { entryAt, resolvePlace } from "../workspace/paths.ts";
 
 const RUNTIME = "@anthropic-ai/sandbox-runtime";
 /** Later releases need Node 22. */
 const RUNTIME_SPEC = `${RUNTIME}@0.0.78`;
-const PACKAGES = { bwrap: "bubblewrap", socat: "socat", bash: "bash" };
+const PACKAGES = { bwrap: "bubblewrap", socat: "socat", bash: "bash", setpriv: "util-linux" };
 const PROBE_TIMEOUT_MS = 20_000;
 
-/** Absolute paths of what the sandbox is made of. The last two are for Linux. */
+/** Absolute paths of what the sandbox is made of. The optional ones are for Linux. */
 export interface Parts {
   runtime: string;
   bash: string;
   bwrap?: string | undefined;
   socat?: string | undefined;
+  /** For root alone. */
+  setpriv?: string | undefined;
 }
+
+const isRoot = (): boolean => process.geteuid?.() === 0;
 
 function findRuntime(): string | undefined {
   try {
@@ -31,10 +34,12 @@ function findRuntime(): string | undefined {
 
 /** Never from the workspace, where a confined command could put its own. */
 export function findProgram(name: string, env: Environment, roots: readonly string[]): string | undefined {
-  const isTrusted = (path: string): boolean =>
-    entryAt(path) !== undefined &&
-    !roots.some((root) => root !== "/" && below(root, resolvePlace(dirname(path), "/").realPath) !== undefined) &&
-    ((statOf(path)?.mode ?? 0) & 0o111) !== 0;
+  const isTrusted = (path: string): boolean => {
+    const program = entryAt(path) && entryAt(resolvePlace(path, "/").realPath);
+    if (!program?.isFile() || (program.mode & 0o111) === 0) return false;
+    const folder = resolvePlace(dirname(path), "/").realPath;
+    return !roots.some((root) => root !== "/" && below(root, folder) !== undefined);
+  };
   return (env.get("PATH") ?? "")
     .split(":")
     .filter(isAbsolute)
@@ -51,7 +56,7 @@ function probe(bwrap: string, { runtime, bash }: Parts): Promise<string | undefi
   if (!entryAt(filter)) return Promise.resolve(`${RUNTIME} has no filter for Unix sockets on ${process.arch}.`);
   const args = [
     ..."--ro-bind / / --dev /dev --proc /proc --unshare-user --unshare-pid --unshare-net --cap-drop ALL".split(" "),
-    ...(process.geteuid?.() === 0 ? ["--cap-add", "CAP_SETFCAP"] : []),
+    ...(isRoot() ? ["--cap-add", "CAP_SETFCAP"] : []),
     ...["--", filter, bash, "-c", ":"],
   ];
   const options = { cwd: "/", env: {}, timeout: PROBE_TIMEOUT_MS };
@@ -76,9 +81,10 @@ export async function findParts(env: Environment, roots: readonly string[]): Pro
   if (odd) return `The sandbox cannot open a folder with *, ?, [ or ] in its path: ${odd}. Rename it.`;
 
   const runtime = findRuntime();
-  const needed = platform === "linux" ? (["bash", "bwrap", "socat"] as const) : (["bash"] as const);
+  const needed: (keyof typeof PACKAGES)[] = platform === "linux" ? ["bash", "bwrap", "socat"] : ["bash"];
+  if (platform === "linux" && isRoot()) needed.push("setpriv");
   const found = needed.map((name) => findProgram(name, env, roots));
-  const [bash, bwrap, socat] = found;
+  const [bash, bwrap, socat, setpriv] = found;
   const missing = needed.flatMap((name, index) => (found[index] ? [] : PACKAGES[name]));
   if (!runtime || !bash || missing.length > 0) {
     const programs = `The sandbox needs ${missing.join(" and ")} on the PATH: sudo apt-get install ${missing.join(" ")}`;
@@ -87,7 +93,7 @@ export async function findParts(env: Environment, roots: readonly string[]): Pro
       `(for a global assent command, npm install -g ${RUNTIME_SPEC})`;
     return [...(missing.length > 0 ? [programs] : []), ...(runtime ? [] : [library])].join("\n");
   }
-  const parts = { runtime, bash, bwrap, socat };
+  const parts = { runtime, bash, bwrap, socat, setpriv };
   if (!bwrap || proven.has(bwrap)) return parts;
   const problem = await probe(bwrap, parts);
   if (!problem) proven.add(bwrap);

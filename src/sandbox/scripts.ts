@@ -1,3 +1,11 @@
+import { join } from "node:path";
+import type { Environment } from "../core/environment.ts";
+import type { Confinement } from "../policy/confinement.ts";
+import { entryAt } from "../workspace/paths.ts";
+import { enclosingRepository, namesIn } from "./git.ts";
+import { type Profile, within } from "./profile.ts";
+import { findProgram, type Parts } from "./requirements.ts";
+
 /**
  * The first thing to run in every sandbox. What differs between commands comes in variables,
  * so that no text from a model or a file name is ever quoted into a script.
@@ -23,16 +31,15 @@ if [[ $ASSENT_SOCAT ]]; then
     /bin/sleep 0.001
   done
 fi
-command=$ASSENT_COMMAND
-unset ASSENT_{COMMAND,PROXY_TOKEN,TEMP,SOCAT,CLOSED,FORWARDED}
-exec "$BASH" --norc -c -- "$command"
+set -- "$BASH" --norc -c -- "$ASSENT_COMMAND"
+# The runtime leaves root its capabilities within the sandbox, and file modes would not stop it.
+[[ $ASSENT_SETPRIV ]] && set -- "$ASSENT_SETPRIV" --bounding-set=-all --inh-caps=-all -- "$@"
+unset ASSENT_{COMMAND,PROXY_TOKEN,TEMP,SOCAT,SETPRIV,CLOSED,FORWARDED}
+exec "$@"
 `;
 
-/** Between the paths of a list in a variable. */
-export const SEPARATOR = "\x1f";
-
 /**
- * Stands in front of git when the workspace has hidden paths, which git would take for changes. Tracked ones are
+ * Stands in front of git, which would take hidden paths for changes. Tracked ones are
  * marked skip-worktree for the length of the call, and the others are ignored. The marks are listed in a file,
  * so that the next call clears those of one that was killed.
  */
@@ -48,9 +55,13 @@ for ((at = 1; at < $#; at++)); do
     *) break ;;
   esac
 done
+listed=$ASSENT_HIDDEN
+# These two would try to remove the empty folders that hold a place.
+[[ \${!at} == stash || \${!at} == clean ]] && listed+=$'\\x1f'$ASSENT_EMPTY
+[[ $listed ]] || exec "$git" "$@"
 { read -r top; read -r folder; } < <("$git" "\${where[@]}" rev-parse --show-toplevel --absolute-git-dir 2>/dev/null)
 hidden=()
-mapfile -t -d $'\\x1f' paths < <(printf %s "$ASSENT_HIDDEN")
+mapfile -t -d $'\\x1f' paths < <(printf %s "$listed")
 for path in "\${paths[@]}"; do [[ $folder && $path == "$top"/* ]] && hidden+=("\${path#"$top"/}"); done
 ((\${#hidden[@]})) || exec "$git" "$@"
 
@@ -69,3 +80,34 @@ trap 'mark --no-skip-worktree 2>/dev/null; rm -f "$ignored" "$marked"' EXIT
 } 2>/dev/null
 ASSENT_GIT_MARKED=1 "$git" -c core.excludesFile="$ignored" "$@"
 `;
+
+interface Launch {
+  profile: Profile;
+  confinement: Confinement;
+  parts: Parts;
+  env: Environment;
+  /** Its `bin` holds the wrapper. */
+  shared: string;
+}
+
+/** What the two scripts need on Linux, where a sandbox has its own loopback and hides a path by mounting on it. */
+export function linuxVariables({ profile, confinement, parts, env, shared }: Launch): Record<string, string> {
+  const { hidden, writable, readOnly } = profile;
+  const list = (paths: string[]): string => paths.join("\x1f");
+  const isFolder = (path: string): boolean => entryAt(path)?.isDirectory() === true;
+  const leadsOn = (path: string): boolean => [...writable, shared].some((open) => within([path], open));
+  const ports = new Map(confinement.loopbackPorts().map(({ host, port }) => [port, `${host}:${port}`]));
+  const git = findProgram("git", env, []);
+  return {
+    ASSENT_SOCAT: parts.socat ?? "",
+    ASSENT_SETPRIV: parts.setpriv ?? "",
+    ASSENT_FORWARDED: [...ports.values()].join(" "),
+    ASSENT_CLOSED: list(hidden.filter((path) => isFolder(path) && !leadsOn(path))),
+    ...(git && {
+      ASSENT_GIT: git,
+      ASSENT_HIDDEN: list(hidden.filter((path) => enclosingRepository(path))),
+      ASSENT_EMPTY: list(readOnly.filter((path) => isFolder(path) && namesIn(path).length === 0)),
+      PATH: `${join(shared, "bin")}:${env.get("PATH")}`,
+    }),
+  };
+}

@@ -6,16 +6,15 @@ import { messageOf } from "../core/errors.ts";
 import { uuid } from "../core/ids.ts";
 import type { CommandOptions, CommandTerms, RunningCommand, Shell } from "../core/tool.ts";
 import { Confinement } from "../policy/confinement.ts";
-import { entryAt } from "../workspace/paths.ts";
 import { ProcessFamily, shellEnvironment } from "../workspace/processes.ts";
 import { Symptoms, sweep } from "./aftermath.ts";
 import { cacheFolder, cacheVariables } from "./caches.ts";
 import { Placeholders } from "./placeholders.ts";
-import { type Profile, profileOf, type Scene, sceneOf, treesOf, within } from "./profile.ts";
+import { type Profile, profileOf, type Scene, sceneOf, treesOf } from "./profile.ts";
 import { Passage } from "./proxy.ts";
-import { findProgram, type Parts } from "./requirements.ts";
+import type { Parts } from "./requirements.ts";
 import type { Runtime } from "./runtime.ts";
-import { SEPARATOR } from "./scripts.ts";
+import { linuxVariables } from "./scripts.ts";
 import { Services } from "./services.ts";
 
 type StartOptions = CommandOptions & CommandTerms;
@@ -67,7 +66,7 @@ export class ConfinedShell implements Shell {
   }
 
   async #launch(command: string, options: StartOptions, placeholders: Placeholders): Promise<RunningCommand> {
-    const { cwd, parts, autoAllow } = this.#setting;
+    const { cwd, env, parts, autoAllow } = this.#setting;
     const { rules, readOnly } = options;
     const services = this.#services;
     const confinement = new Confinement(options, autoAllow);
@@ -88,22 +87,18 @@ export class ConfinedShell implements Shell {
 
     const passage = new Passage(options.authorize);
     const symptoms = new Symptoms(profile);
-    const roots = rules.places.roots.map(({ realPath }) => realPath);
-    const forwarded = new Map(confinement.loopbackPorts().map(({ host, port }) => [port, `${host}:${port}`]));
     services.proxy.admit(passage);
     const running = this.#family.start({
       file: parts.bash,
       args: ["--norc", "-c", `exec ${line}`],
       cwd,
       env: {
-        ...shellEnvironment(this.#setting.env),
+        ...shellEnvironment(env),
         ...own.variables,
-        ...this.#hidingVariables(profile, [...profile.writable, ...own.writable, runtime.shared], roots, runtime),
+        ...(parts.bwrap && linuxVariables({ profile, confinement, parts, env, shared: runtime.shared })),
         PWD: cwd,
         ASSENT_COMMAND: command,
         ASSENT_PROXY_TOKEN: passage.token,
-        ASSENT_SOCAT: parts.socat ?? "",
-        ASSENT_FORWARDED: [...forwarded.values()].join(" "),
       },
       onOutput(chunk) {
         symptoms.read(chunk);
@@ -135,23 +130,6 @@ export class ConfinedShell implements Shell {
       writable: cache ? [temp, cache] : [temp],
       hidden: cache ? [dirname(runtime.folder), dirname(cache)] : [dirname(runtime.folder)],
       variables: { ...cacheVariables(env, cache ?? join(temp, "cache")), ASSENT_TEMP: temp },
-    };
-  }
-
-  /** On Linux a hidden path has something else mounted on it, which the scripts make up for. */
-  #hidingVariables({ hidden }: Profile, open: string[], roots: string[], runtime: Runtime): Record<string, string> {
-    const { env, parts } = this.#setting;
-    if (!parts.bwrap) return {};
-    const closed = hidden.filter((path) => entryAt(path)?.isDirectory() && !open.some((own) => within([path], own)));
-    const inWorkspace = hidden.filter((path) => within(roots, path));
-    const git = inWorkspace.length > 0 && findProgram("git", env, []);
-    return {
-      ASSENT_CLOSED: closed.join(SEPARATOR),
-      ...(git && {
-        ASSENT_GIT: git,
-        ASSENT_HIDDEN: inWorkspace.join(SEPARATOR),
-        PATH: `${join(runtime.shared, "bin")}:${env.get("PATH")}`,
-      }),
     };
   }
 }

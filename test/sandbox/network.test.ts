@@ -1,0 +1,94 @@
+import { once } from "node:events";
+import { createServer } from "node:net";
+import { join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { allow, defer, deny, recording } from "../support/agent.ts";
+import { folder } from "../support/folder.ts";
+import { confined, server } from "./support.ts";
+
+/** Loopback is the command's own unless it asks for the proxy. */
+const CURL = "curl -sS --noproxy ''";
+
+test.each([
+  ["a request", CURL],
+  ["a tunnel", `${CURL} --proxytunnel`],
+])("%s to an unlisted host is asked about once for each command", async (_, curl) => {
+  const { url, port, seen } = await server();
+  const canUseTool = recording(allow);
+  const { script } = await confined({ canUseTool });
+  expect((await script(`${curl} ${url}/a -d body; ${curl} ${url}/b`)).text).toBe("served bodyserved ");
+  expect(seen).toEqual(["/a", "/b"]);
+  expect(canUseTool.asked).toMatchObject([
+    {
+      name: "Bash",
+      input: { action: "web_access" },
+      context: { accesses: [{ host: "127.0.0.1", port, private: true }] },
+    },
+  ]);
+  await script(`${curl} ${url}/c`);
+  expect(canUseTool.asked).toHaveLength(2);
+});
+
+test.each([
+  ["a denial", { canUseTool: deny }, "not today"],
+  ["a defer", { canUseTool: defer }, "cannot wait"],
+  ["nobody to ask", {}, "WebFetch(domain:127.0.0.1"],
+  ["autoAllow", { sandbox: { autoAllow: true } }, "No rule covers"],
+  ["bare Bash", { allowedTools: ["Bash"] }, "No rule covers"],
+  ["a deny rule", { canUseTool: allow, disallowedTools: ["WebFetch(domain:127.0.0.1)"] }, "denies"],
+  ["plan mode", { canUseTool: allow, permissionMode: "plan" }, "Plan mode"],
+])("under %s nothing connects, and the model hears why", async (_, options, why) => {
+  const { url, port, seen } = await server();
+  const { text } = await (await confined(options)).script(`${CURL} -o /dev/null ${url}; ${CURL} -p ${url}; true`);
+  expect(text).toContain(`The sandbox refused a connection to 127.0.0.1:${port}.`);
+  expect(text).toContain(why);
+  expect(seen).toEqual([]);
+});
+
+test("a name is refused before it is looked up", async () => {
+  const canUseTool = recording(deny);
+  const { text } = await (await confined({ canUseTool })).script("curl -sS https://packages.invalid/x");
+  expect(text).toContain("refused a connection to packages.invalid:443");
+  expect(canUseTool.asked[0].input.resource).toBe("https://packages.invalid/");
+});
+
+test("a rule that names a loopback port brings that port in, and no other", async () => {
+  const [listed, unlisted] = [await server(), await server()];
+  const { script } = await confined({ allowedTools: [`WebFetch(domain:127.0.0.1:${listed.port})`] });
+  const { text } = await script(`curl -sS ${listed.url}; curl -sS ${unlisted.url}; ${CURL} ${unlisted.url}`);
+  expect(text).toMatch(/^served .*a localhost of its own/s);
+  expect([listed.seen, unlisted.seen]).toEqual([["/"], []]);
+});
+
+test("commands that run side by side keep their own hosts", async () => {
+  const { url, seen } = await server();
+  const [open, closed] = [await confined({ allowedTools: ["WebFetch(domain:127.0.0.1)"] }), await confined()];
+  const tries = (path) => `for n in 1 2 3 4 5; do ${CURL} ${url}/${path}; done`;
+  await Promise.all([open.script(tries("open")), closed.script(tries("closed"))]);
+  expect(seen).toEqual(Array(5).fill("/open"));
+});
+
+test("the proxy serves nobody without a running command's password", async () => {
+  const { url, seen } = await server();
+  const { script } = await confined({ allowedTools: ["WebFetch(domain:127.0.0.1)"] });
+  const { text: earlier } = await script("echo $HTTP_PROXY");
+  expect((await script(`${CURL} -x ${earlier} -w '%{http_code}' ${url}`)).text).toBe("407");
+  expect(seen).toEqual([]);
+});
+
+test("a command can serve itself on loopback", async () => {
+  const program = `require("http").createServer((_, reply) => reply.end("own")).listen(8123, async () => {
+    console.log(await (await fetch("http://localhost:8123")).text()); process.exit(); })`;
+  const { script } = await confined({ files: { "own.cjs": program } });
+  expect((await script("node --no-warnings own.cjs")).text).toBe("own");
+});
+
+test("a Unix socket of the host is out of reach", async () => {
+  const path = join(folder(), "daemon.sock");
+  let connections = 0;
+  const daemon = createServer((socket) => socket.end(String(++connections)));
+  await once(daemon.listen(path), "listening");
+  onTestFinished(() => daemon.close());
+  const { text } = await (await confined()).script(`socat - UNIX-CONNECT:${path}`);
+  expect([text, connections]).toEqual([expect.stringContaining("forbids Unix sockets"), 0]);
+});

@@ -6,7 +6,7 @@ import { isObject, tooLarge } from "./reply.ts";
 import { watch } from "./watchdog.ts";
 
 const MAX_STREAM = 256 * 2 ** 20;
-const MAX_EVENT = 16 * 2 ** 20;
+const MAX_EVENT = 128 * 2 ** 20;
 const MAX_ERROR_BODY = 64 * 2 ** 10;
 /** How long to wait, after the last event, for the response to end and free its socket. */
 const LINGER_MS = 250;
@@ -141,7 +141,7 @@ class ResponseReader {
       return;
     }
     if (this.#size > MAX_STREAM) throw tooLarge("256 MB on the wire");
-    if (this.#size - this.#sizeAtLastEvent > MAX_EVENT) throw tooLarge("16 MB in one event");
+    if (this.#size - this.#sizeAtLastEvent > MAX_EVENT) throw tooLarge("128 MB in one event");
     this.#parser.feed(chunk);
   }
 

@@ -2,7 +2,7 @@ import type { Arguments, AssistantBlock, ToolUseBlock, Usage } from "../core/mes
 import type { ModelReply, ModelRequest, PartialEvent } from "../core/model.ts";
 import { Failure, FEW_RETRIES, parseJson, transient } from "./failure.ts";
 
-const MAX_CHARACTERS = 8_000_000;
+const MAX_CHARACTERS = 128_000_000;
 const MAX_BLOCKS = 2000;
 const MAX_NESTING = 100;
 

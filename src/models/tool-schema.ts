@@ -3,6 +3,8 @@ import { isObject } from "./reply.ts";
 
 const NAMED_SCHEMAS = new Set(["properties", "patternProperties", "$defs", "definitions"]);
 const SUBSCHEMAS = new Set(["items", "prefixItems", "additionalProperties", "anyOf", "oneOf", "allOf", "not"]);
+/** llama.cpp spells a bound out in its grammar, and drops the grammar of every tool if one bound is large. */
+const MAX_BOUND = 500;
 
 /**
  * A tool's schema in the form that providers accept: a plain object at the top, and no leftovers of old drafts.
@@ -47,6 +49,9 @@ function repaired(schema: unknown): unknown {
   if (Array.isArray(copy.items)) copy.items = copy.items.length > 0 ? { anyOf: copy.items } : {};
   for (const keyword of ["required", "exclusiveMinimum", "exclusiveMaximum"]) {
     if (typeof copy[keyword] === "boolean" || copy[keyword] === null) delete copy[keyword];
+  }
+  for (const keyword of ["minLength", "maxLength", "minItems", "maxItems"]) {
+    if (copy[keyword] > MAX_BOUND) delete copy[keyword];
   }
   // OpenAI refuses an array that does not say what it holds.
   if ([copy.type].flat().includes("array")) copy.items ??= {};

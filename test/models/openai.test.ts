@@ -186,3 +186,11 @@ test.each([
   const server = await rawServer(stream, chatText("Whole"));
   expect((await run({ model, env: server.env })).result.result).toBe("Whole");
 });
+
+test("no schema has a bound so large that llama.cpp would drop its grammar", async () => {
+  const mock = await mockModel(["Hi"]);
+  const schema = { type: "object", properties: { list: { type: "array", maxItems: 5000, minItems: 2 } } };
+  await run({ model: "openai/mock", env: mock.env, ...withProbe([], schema) });
+  expect(mock.requests[0].bodyText).toContain('"minItems":2');
+  expect(mock.requests[0].bodyText).not.toMatch(/"(min|max)(Length|Items)":\d{4}/);
+});

@@ -124,14 +124,19 @@ describe("limits", () => {
   };
 
   test.each([
-    ["text", endless(200, sse(chunk({ content: "x".repeat(60_000) }))), /8000000 characters/],
-    ["line", endless(200, "x".repeat(60_000)), /16 MB in one event/],
+    ["text", endless(200, sse(chunk({ content: "x".repeat(60_000) }))), /128000000 characters/],
+    ["line", endless(200, "x".repeat(60_000)), /128 MB in one event/],
     ["run of blocks", endless(200, sse(chunk({ content: "x", reasoning: "y" }))), /2000 blocks/],
     ["error", endless(400, "no ".repeat(9000)), /^.{0,2200}$/],
   ])("an endless %s is cut short", async (_, answer, words) => {
     const server = await rawServer(answer);
     const { result } = await run({ model, env: server.env });
     expect([result.errors, server.requests.length]).toEqual([[expect.stringMatching(words)], 1]);
+  });
+
+  test("50 MB in one event passes", async () => {
+    const server = await rawServer(chatText("x".repeat(50e6)));
+    expect((await run({ model, env: server.env })).result.result.length).toBe(50e6);
   });
 });
 

@@ -8,8 +8,6 @@ import type { Job } from "./protocol.ts";
 /** A schema may refer to itself. Past either limit, any JSON is admitted. */
 const MAX_DEPTH = 12;
 const MAX_PARTS = 2000;
-/** A grammar spells out each repetition, so larger bounds are left to the gate. */
-const MAX_BOUND = 100;
 
 const SCALARS = ["string", "number", "boolean", "null"];
 const ANY_OBJECT = { type: "object", additionalProperties: true };
@@ -39,10 +37,9 @@ function grammarSchema(root: Arguments): JsonSchema {
     const type = schema.type ?? (schema.properties && "object");
     if (Array.isArray(type)) return { oneOf: type.map((one) => inner({ ...schema, type: one })) };
     if (type === "object") return objectSchema(schema, inner, depth === 0);
-    if (type === "array") {
-      return { type, items: inner(!schema.prefixItems && schema.items), ...bounds(schema, "minItems", "maxItems") };
-    }
-    if (type === "string") return { type, ...bounds(schema, "minLength", "maxLength") };
+    const { minItems, maxItems, minLength, maxLength } = schema;
+    if (type === "array") return { type, items: inner(!schema.prefixItems && schema.items), minItems, maxItems };
+    if (type === "string") return { type, minLength, maxLength };
     return type === "integer" || SCALARS.includes(type) ? { type } : ANYTHING;
   }
 
@@ -50,9 +47,6 @@ function grammarSchema(root: Arguments): JsonSchema {
 }
 
 const isScalar = (value: unknown): boolean => value === null || typeof value !== "object";
-
-const bounds = (schema: Arguments, ...keywords: string[]): JsonSchema =>
-  Object.fromEntries(keywords.filter((key) => schema[key] <= MAX_BOUND).map((key) => [key, schema[key]]));
 
 /** Either the required properties alone, or all of them with `null` for an optional one that is not meant. */
 function objectSchema(schema: Arguments, convert: (child: unknown) => JsonSchema, isRoot: boolean): JsonSchema {

@@ -74,7 +74,7 @@ export async function openStage({ build, profile, unstreamed }) {
     if (flags.length > 0) flags.push(`--cpu-prof-name=${name}.cpuprofile`);
     const command = [...flags, "--expose-gc", join(projectOf(sdk), file), ...args];
     const began = performance.now();
-    const child = spawn(node, command, { cwd, env: envOf(sdk, home), stdio: ["ignore", "pipe", 2], timeout: 300_000 });
+    const child = spawn(node, command, { cwd, env: envOf(sdk, home), stdio: ["ignore", "pipe", 2], timeout: 900_000 });
     let printed;
     createInterface(child.stdout).once("line", (line) => (printed = { line, ms: performance.now() - began }));
     const [code, signal] = await once(child, "close");

@@ -9,7 +9,9 @@ const { default: suite } = await import(`../${name}.mjs`);
 if (options.workloads) {
   const stage = await openStage(options);
   console.log(`## ${name} (Node ${stage.nodeVersion})\n`);
-  await suite(stage, options).finally(stage.close);
+  process.on("exit", stage.close).on("SIGINT", () => process.exit(130));
+  await suite(stage, options);
+  process.exit();
 } else {
   console.log(`## ${name} (Node ${process.version})\n`);
   const rows = (await suite()).map(({ name, value, unit }) => [name, `${figure(value)} ${unit}`]);

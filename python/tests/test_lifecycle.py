@@ -114,7 +114,7 @@ async def test_a_refused_prompt_raises_and_the_session_goes_on(stage):
 
 async def test_query_waits_for_a_background_subagent(stage):
     def script(request):
-        if "Task" not in request["tools"]:
+        if request["messages"][0]["content"][-1]["text"] == "Wait":
             return call("Bash", {"command": "sleep 0.3"}) if len(request["messages"]) == 1 else "The report."
         task = {"subagent_type": "general-purpose", "description": "Wait", "prompt": "Wait", "run_in_background": True}
         return call("Task", task) if len(request["messages"]) == 1 else "Done."

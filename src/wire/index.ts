@@ -7,6 +7,7 @@ import { Server } from "./server.ts";
 /** A dying process closes its pipes one by one, so our input may end just before our output breaks. */
 const DYING_MS = 50;
 const PARENT_POLL_MS = 200;
+const LINGER_MS = 1000;
 
 /** Once our input has ended, it no longer tells of the client's death. Losing our parent is then the hint to look. */
 function probeWhenOrphaned(output: Output): void {
@@ -63,5 +64,7 @@ export async function serveWire(options: SessionOptions, { askClient }: { askCli
   await server.close();
   process.stdin.destroy();
   if (flush) await output.end();
+  // Lines that a stuck client never reads must not keep us here.
+  setTimeout(() => process.exit(code), LINGER_MS).unref();
   return code;
 }

@@ -1,3 +1,4 @@
+// Needs the package registries, and bubblewrap and socat for the sandbox.
 import { execFileSync } from "node:child_process";
 import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync, symlinkSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -33,29 +34,29 @@ beforeAll(() => {
 });
 
 const PROGRAM = `
-import asyncio, json, os, socket, subprocess
+import asyncio, json, socket
 from importlib.metadata import distribution
 import assent_sdk, cortex_code_agent_sdk.types
-from assent_sdk._internal.locate import find_node
 from assent_sdk.testing import call, rehearsal
 
 async def main():
-    with rehearsal([call("Grep", {"pattern": "needle"}), "Found."], {"hay.txt": "a needle"}) as stage:
-        options = assent_sdk.CortexCodeAgentOptions(cwd=stage.cwd, env=stage.env)
+    script = [call("Bash", {"command": "bash write.sh"}), call("Grep", {"pattern": "needle"}), "Found."]
+    with rehearsal(script, {"hay.txt": "a needle", "write.sh": ": > inside; : > ../outside"}) as stage:
+        options = assent_sdk.CortexCodeAgentOptions(cwd=stage.cwd, env=stage.env, sandbox=True)
+        options.can_use_tool = lambda *_: assent_sdk.PermissionResultAllow()
         async for _ in assent_sdk.query(prompt="Find it.", options=options):
             pass
+        written = [name for name in ("inside", "../outside") if (stage.cwd / name).exists()]
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         try:
             await assent_sdk.list_sessions(store=f"postgres://test@127.0.0.1:{unused.getsockname()[1]}/test")
         except assent_sdk.AssentError as error:
             postgres = str(error)
-    home = os.path.dirname(assent_sdk.__file__)
-    load = 'import("@anthropic-ai/sandbox-runtime").then((runtime) => console.log(typeof runtime.SandboxManager.initialize))'
     print(json.dumps({
         "grep": json.dumps(stage.requests[-1]["messages"][-1]),
         "postgres": postgres,
-        "sandbox": subprocess.check_output([find_node(), "-e", load], cwd=f"{home}/_engine/dist", text=True).strip(),
+        "written": written,
         "wheel": distribution("assent-sdk").read_text("WHEEL"),
         "files": [str(file) for file in distribution("assent-sdk").files],
     }))
@@ -70,7 +71,7 @@ function expectWorking(python, PATH = process.env.PATH) {
     grep: expect.stringContaining("hay.txt"),
     // Only a driver that loaded can be refused by the port that the program holds.
     postgres: expect.stringContaining("ECONNREFUSED"),
-    sandbox: "function",
+    written: ["inside"],
     wheel: expect.stringMatching(/Root-Is-Purelib: false\nTag: py3-none-(?!any)/),
   });
   expect(report.files).toEqual(
@@ -103,6 +104,8 @@ test("a git URL works", () => {
 test("with no Node.js on the machine, the node extra builds and runs it", () => {
   const bin = join(scratch, "bin");
   mkdirSync(bin);
-  for (const name of ["bash", "sh", "mkdir", "ps"]) symlinkSync(run("which", [name]).trim(), join(bin, name));
+  for (const name of readdirSync("/usr/bin")) {
+    if (!/^(node|nodejs|npm|npx)$/.test(name)) symlinkSync(join("/usr/bin", name), join(bin, name));
+  }
   expectWorking(install(["./python[node]"], { ...machineEnv, PATH: bin }), bin);
 });

@@ -263,6 +263,16 @@ test("SIGTERM stops a running command", async () => {
   await expect.poll(alive).toBe(false);
 });
 
+test("SIGTERM ends the process though the client has stopped reading", async () => {
+  const wire = await drive(cli, [{ text: "x".repeat(2_000_000), ...WRITE }], ASK);
+  wire.child.stdout.pause();
+  wire.send(prompt("Go."));
+  await expect.poll(pending).toEqual(["Write"]);
+  wire.child.kill("SIGTERM");
+  expect(await once(wire.child, "exit")).toEqual([143, null]);
+  expect(await pending()).toEqual(["Write"]);
+});
+
 test("the manual names every request", () => {
   const manual = readFileSync(join(projectRoot, "docs/protocol.md"), "utf8");
   expect(Object.keys(REQUESTS).filter((subtype) => !manual.includes(`\`${subtype}\``))).toEqual([]);

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import asyncio
-import sys
 from collections import deque
 from collections.abc import Callable, Coroutine
+from contextvars import copy_context
 from typing import Any, Generic, TypeVar
 
 import anyio
@@ -29,14 +29,13 @@ def spawn(work: Callable[..., Coroutine[Any, Any, None]], *arguments: Any) -> Ca
 
     A task group would tie a connection to the task that opened it, and a notebook runs each cell in another.
     """
-    trio = sys.modules.get("trio")
-    if trio is None or not trio.lowlevel.in_trio_task():
+    if anyio.get_cancelled_exc_class() is asyncio.CancelledError:
         task = asyncio.create_task(work(*arguments))
         _tasks.add(task)
         task.add_done_callback(_forget)
         return task.cancel
 
-    from contextvars import copy_context
+    import trio
 
     scope = anyio.CancelScope()
 

@@ -11,6 +11,7 @@ const MAX_CONTEXT_CHARS = 4000;
 /** Past these a region is shown as removed and added whole: aligning its lines would stall other sessions. */
 const MAX_ALIGNED_CHARS = 400_000;
 const MAX_ALIGNED_EDITS = 300;
+const REGION_SPLICES = 100;
 const BLOCK = 4096;
 
 interface Hunk {
@@ -69,15 +70,16 @@ function* regionsOf(units: string, splices: readonly Splice[]): Generator<Region
     const splice = narrowed(units, whole);
     const start = contextStart(units, splice.start);
     const end = contextEnd(units, splice.end);
-    if (region && start < region.end && region.splices.length < MAX_ALIGNED_EDITS / 3) {
+    const previousEnd = region?.splices.at(-1)?.end ?? 0;
+    const touches = region !== undefined && start < region.end;
+    // A long run of changes is parted at the start of a line, or within one that holds a great many.
+    const toLineStart = touches ? units.slice(previousEnd, splice.start).lastIndexOf("\n") + 1 : 0;
+    if (region && touches && region.splices.length < (toLineStart > 0 ? REGION_SPLICES : 100 * REGION_SPLICES)) {
       region.end = end;
       region.splices.push(splice);
       continue;
     }
-    // A long run of changes is parted at the start of a line, where there is one.
-    const previousEnd = region?.splices.at(-1)?.end ?? 0;
-    const lineStart = previousEnd + units.slice(previousEnd, splice.start).lastIndexOf("\n") + 1;
-    const border = region && start < region.end ? lineStart : start;
+    const border = touches ? previousEnd + toLineStart : start;
     if (region) yield { ...region, end: Math.min(region.end, border) };
     region = { start: border, end, splices: [splice] };
   }

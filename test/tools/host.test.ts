@@ -1,0 +1,85 @@
+// What shows only in a process of its own, on the built package.
+import { execFile, spawn } from "node:child_process";
+import { existsSync, linkSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { expect, onTestFinished, test } from "vitest";
+import { builtPackage } from "../support/built.ts";
+import { folder } from "../support/folder.ts";
+import { isRunning } from "./harness.ts";
+
+const host = join(builtPackage().root, "host.mjs");
+writeFileSync(
+  host,
+  `import { once } from "node:events";
+import { createServer } from "node:http";
+import { createSession } from "assent-sdk";
+import { call, scriptedModel } from "assent-sdk/testing";
+const server = createServer((_, response) => response.end("<!doctype html><h1>Hi</h1>")).listen(0, "127.0.0.1").unref();
+await once(server, "listening");
+const calls = JSON.parse(process.argv[2].replace("PORT", server.address().port));
+const model = scriptedModel([...calls.map((each) => call(...each)), "Done."]);
+const session = await createSession({ model, persistSession: false, canUseTool: async () => ({ behavior: "allow" }) });
+await session.send("Go.");
+const results = [];
+for await (const event of session.stream()) {
+  if (event.type === "user") results.push(event.message.content[0].content);
+  if (event.type === "result") break;
+}
+console.log(JSON.stringify(results));
+`,
+);
+
+/** The host never closes its session: it must end by itself all the same. */
+async function runHost(cwd, calls, limit = "unlimited") {
+  const args = ["-c", `ulimit -f ${limit}; exec "$@"`, "-", process.execPath, host, JSON.stringify(calls)];
+  return JSON.parse((await promisify(execFile)("bash", args, { cwd })).stdout);
+}
+
+const pidsIn = (cwd) => readFileSync(join(cwd, "pids"), "utf8").match(/\d+/g).map(Number);
+const ESCAPEE = process.platform === "linux" ? "(setsid sleep 60 & echo $! >> new);" : "";
+const BROOD = `echo $$ > new; (trap '' TERM; exec sleep 60) & echo $! >> new; ${ESCAPEE} mv new pids; wait`;
+
+test("SIGKILL to the host's whole group leaves no process behind", async () => {
+  const cwd = folder();
+  const calls = JSON.stringify([["Bash", { command: BROOD }]]);
+  const child = spawn(process.execPath, [host, calls], { cwd, detached: true, stdio: "ignore" });
+  onTestFinished(() => child.kill());
+  await expect.poll(() => existsSync(join(cwd, "pids"))).toBe(true);
+  expect(pidsIn(cwd).every(isRunning)).toBe(true);
+  process.kill(-child.pid, "SIGKILL");
+  await expect.poll(() => pidsIn(cwd).filter(isRunning)).toEqual([]);
+});
+
+test("a background command neither keeps the host alive nor outlives it", async () => {
+  const cwd = folder();
+  await runHost(cwd, [
+    ["Bash", { command: BROOD.replaceAll("60", "600"), run_in_background: true }],
+    ["Bash", { command: "until [ -e pids ]; do sleep 0.02; done" }],
+  ]);
+  await expect.poll(() => pidsIn(cwd).filter(isRunning)).toEqual([]);
+});
+
+test("a write that runs out of room leaves the old content and no litter", async () => {
+  const cwd = folder({ plain: "old\n", linked: "old\n", large: `old\n${"y".repeat(3000)}` });
+  linkSync(join(cwd, "linked"), join(cwd, "linked2"));
+  linkSync(join(cwd, "large"), join(cwd, "large2"));
+  const snapshot = () => readdirSync(cwd).map((name) => [name, readFileSync(join(cwd, name), "utf8")]);
+  const before = snapshot();
+  const content = "x".repeat(2000);
+  const calls = ["plain", "linked", "large", "new"].flatMap((file_path) => [
+    ["Read", { file_path }],
+    ["Write", { file_path, content }],
+  ]);
+  const results = await runHost(cwd, calls, "1");
+  expect(results.filter((result) => /^Could not write .* It was left as it was/.test(result))).toHaveLength(4);
+  expect(snapshot()).toEqual(before);
+});
+
+test("the built package finds ripgrep and its HTML converter", async () => {
+  const calls = [
+    ["Grep", { pattern: "x" }],
+    ["WebFetch", { url: "http://127.0.0.1:PORT/" }],
+  ];
+  expect(await runHost(folder({ a: "x" }), calls)).toEqual(["a:1:x", "# Hi"]);
+});

@@ -1,5 +1,12 @@
 export const uuid = (): string => process.getBuiltinModule("crypto").randomUUID();
 
+/** For a flood of events: these share a random stem, and so take a fraction of the time and memory. */
+export function uuidSeries(): () => string {
+  const stem = uuid().slice(0, -8);
+  let count = 10_000_000;
+  return () => stem + count++;
+}
+
 let lastTick = 0;
 
 /** Sorts by the time it was made, and within one process in the order it was made. */

@@ -3,6 +3,7 @@ import type { SDKResultMessage } from "../core/events.ts";
 import { uuid } from "../core/ids.ts";
 import { textOf } from "../core/messages.ts";
 import { ModelError } from "../core/model.ts";
+import type { ApprovalRequest } from "../core/permissions.ts";
 import type { PermissionMode } from "../core/rules.ts";
 import type { Fact, Queued } from "../log/entries.ts";
 import type { SessionState } from "../log/state.ts";
@@ -11,6 +12,7 @@ import { compact } from "./compaction.ts";
 import { fire, heed } from "./hooks.ts";
 import { finalText, Limit, modelOf, runLoop } from "./loop.ts";
 import { PLAN_MODE_OFF, PLAN_MODE_ON } from "./prompt.ts";
+import { endingSoFar } from "./requests.ts";
 import { type Agent, isPause, type Session, Stop } from "./session.ts";
 import { readStructured } from "./structured-output.ts";
 import { abandon, runSubagent, stalledAgents } from "./subagents.ts";
@@ -73,6 +75,7 @@ export function modeChange(
 }
 
 export async function abandonTurn(session: Session, outcome: "interrupted" | "superseded", why: string): Promise<void> {
+  if (outcome === "interrupted") await session.subagentsDone();
   await abandon(session, [...stalledAgents(session), session.state.main], outcome, why);
   if (session.state.turn) await session.record({ type: "turn_end" });
 }
@@ -94,12 +97,18 @@ async function runTurn(agent: Agent, began: number, prompt?: Prompt): Promise<vo
       await session.subagentsDone();
     }
     if (prompt && !state.turn)
-      await session.record({ type: "turn", id: prompt.id, terms: session.parts.terms(), withheld: true });
+      await session.record({
+        type: "turn",
+        id: prompt.id,
+        terms: session.parts.terms(),
+        withheld: true,
+        halt: messageOf(error),
+      });
     await abandon(session, [...stalledAgents(session), state.main], "interrupted", messageOf(error));
     if (error instanceof ModelError) session.parts.emit(modelFailure(state, error));
     fields = failure(error);
   }
-  // An interrupt that comes too late for this turn must still end its requests, but must not reach the next turn.
+  // An interrupt that comes too late must still end a parked turn, but must not reach the next one.
   if (fields.subtype !== "approval_pending") session.turnController = undefined;
   await session.record({ type: "turn_end", result: resultOf(state, began, fields) });
 }
@@ -131,34 +140,54 @@ function reopenTurn(session: Session): Promise<void> {
 }
 
 async function work(agent: Agent): Promise<Partial<SDKResultMessage>> {
-  const { session, thread, controller } = agent;
+  const { session, thread } = agent;
   const { state } = session;
-  const { halt, compact: instructions, terms } = state.turn ?? {};
+  const { halt, compact: instructions } = state.turn ?? {};
   if (halt !== undefined) throw new Stop("interrupt", halt);
   if (instructions !== undefined) {
     const compacted = await compact(agent, await modelOf(agent), "manual", instructions);
     return { result: compacted ? "The conversation was compacted." : "Nothing was compacted." };
   }
 
+  do {
+    if ((await runAll(agent)) === "done") {
+      const [result, schema] = [finalText(thread), state.terms?.schema];
+      return schema ? { result, structured_output: readStructured(result, schema).value } : { result };
+    }
+  } while (await takeEndings(session));
+  const pending = waitingRequests(session).map((request) => structuredClone(request));
+  return {
+    subtype: "approval_pending",
+    pending,
+    result: `Waiting for ${pending.length} ${pending.length === 1 ? "answer" : "answers"}.`,
+  };
+}
+
+/** The main agent, and the background subagents that had stalled. */
+async function runAll(agent: Agent): Promise<"parked" | "done"> {
+  const { session, thread, controller } = agent;
   const revived = stalledAgents(session);
-  for (const child of revived) runSubagent(session, child);
+  for (const child of revived) runSubagent(session, child, controller.signal);
   let outcome = await runLoop(agent);
   while ((session.parts.waitsForSubagents || revived.length > 0) && session.subagents.size > 0) {
     await abortable(session.subagentsDone(), controller.signal);
     if (outcome === "done" && thread.notes.length > 0) outcome = await runLoop(agent);
   }
-  if (outcome === "parked" || stalledAgents(session).length > 0) {
-    const pending = [...state.requests.values()].flatMap(({ request, during }) =>
-      during ? [] : structuredClone(request),
-    );
-    return {
-      subtype: "approval_pending",
-      pending,
-      result: `Waiting for ${pending.length} ${pending.length === 1 ? "answer" : "answers"}.`,
-    };
+  controller.signal.throwIfAborted();
+  return stalledAgents(session).length > 0 ? "parked" : outcome;
+}
+
+function waitingRequests({ state }: Session): ApprovalRequest[] {
+  return [...state.requests.values()].flatMap(({ request, during }) => (during ? [] : request));
+}
+
+/** A deferred request may have been settled while later ones were asked. Says whether any was. */
+async function takeEndings(session: Session): Promise<boolean> {
+  let any = false;
+  for (const request of waitingRequests(session)) {
+    if (!session.subagents.has(request.agentID ?? "") && (await endingSoFar(session, request))) any = true;
   }
-  const result = finalText(thread);
-  return terms?.schema ? { result, structured_output: readStructured(result, terms.schema).value } : { result };
+  return any;
 }
 
 function failure(error: unknown): Partial<SDKResultMessage> {

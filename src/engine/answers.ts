@@ -65,11 +65,15 @@ export function changedInput(
   update: Arguments | undefined,
 ): Arguments | undefined {
   if (!update || tool.dialog) return undefined;
-  const { action: _, resource: newResource = resource, ...fields } = update;
+  const { action = tool.action, resource: newResource = resource, ...fields } = update;
   const argument = tool.resourceArgument;
   let changed: Arguments;
   if (isMcpTool(tool)) {
     const { arguments: replaced = input, ...rest } = fields;
+    // These two names belong to the request, so an argument of the same name cannot be told from them.
+    if ((action !== tool.action && "action" in input) || (newResource !== resource && "resource" in input)) {
+      throw new Error('To change an argument named "action" or "resource", put it inside "arguments".');
+    }
     changed = { ...replaced, ...rest };
   } else changed = { ...input, ...fields };
   if (newResource !== resource) {

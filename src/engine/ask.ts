@@ -9,9 +9,10 @@ import type { Fact } from "../log/entries.ts";
 import type { CallState } from "../log/state.ts";
 import { follow } from "./abortable.ts";
 import { shownInput } from "./answers.ts";
-import type { GatedTool } from "./gated-tool.ts";
+import { type GatedTool, isMcpTool } from "./gated-tool.ts";
 import { fire, heed } from "./hooks.ts";
 import { judge, rulesOf, situationOf } from "./judge.ts";
+import { redactor } from "./redact.ts";
 import { BY_HOOK, denied, isRefusal, type Refusal, refusalFor, unanswered } from "./refusals.ts";
 import { awaitEnding, endRequest } from "./requests.ts";
 import { type Agent, halt } from "./session.ts";
@@ -45,6 +46,7 @@ export async function ask(
     ? undefined
     : await asking.review?.().catch((error: unknown): Review => ({ problem: messageOf(error) }));
   if (review?.problem !== undefined) return { outcome: "failed", content: review.problem };
+  const preview = review?.preview && (await redactor(session))(review.preview);
   agent.controller.signal.throwIfAborted();
   const createdAt = Date.now();
   const { approvalTimeoutMs } = state.config;
@@ -54,7 +56,7 @@ export async function ask(
     toolUseID: call.block.id,
     toolName: tool.name,
     input: shown,
-    preview: review?.preview,
+    preview,
     reason: verdict.reason,
     basis: verdict.basis,
     accesses: verdict.accesses,
@@ -82,9 +84,11 @@ async function askHooks(
   { call, tool, input }: Asking,
   suggestions: string[],
 ): Promise<Answer | undefined> {
+  // A hook that echoes the input must not pass off the model's own words as the reply.
+  const declared = ([name]: [string, unknown]): boolean => !tool.dialog || name in Object(tool.inputSchema.properties);
   const fields = {
     tool_name: tool.name,
-    tool_input: input,
+    tool_input: Object.fromEntries(Object.entries(input).filter(declared)),
     tool_use_id: call.block.id,
     permission_suggestions: suggestions,
   };
@@ -94,8 +98,8 @@ async function askHooks(
   if (!said.decision) return undefined;
   const { behavior, message, interrupt, updatedInput } = said.decision;
   if (behavior === "deny") return { behavior, message, interrupt };
-  // A bare allow is no reply to a question.
-  return tool.name === "AskUserQuestion" && !updatedInput ? undefined : { behavior, updatedInput };
+  if (tool.name === "AskUserQuestion" && !updatedInput?.answers) return undefined;
+  return { behavior, updatedInput: updatedInput && isMcpTool(tool) ? { arguments: updatedInput } : updatedInput };
 }
 
 /** The gate again, for an access that a running call has come upon. The call cannot park, so a defer denies. */

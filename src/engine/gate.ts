@@ -48,7 +48,7 @@ export async function passGate(
       return { tool, input: call.input, prepared: await tool.prepare(call.input, prepareContext(agent)) };
 
     // 1 to 4: validate, hooks, prepare, decide. Once asked, a call is bound to the input that was shown.
-    const judged = await examine(agent, call, tool, call.block.input, call.request && call.input);
+    const judged = await examine(agent, call, tool, call.request && call.input);
     if (isRefusal(judged)) return judged;
     if (judged.verdict.behavior === "allow" && !call.request) return held ? "parked" : judged;
 
@@ -62,14 +62,14 @@ export async function passGate(
     if (held) return "parked";
 
     // The answer holds for what was shown, and the world may have moved since.
-    const fresh = await recheck(agent, request, judged, ending);
+    const fresh = await recheck(agent, call, request, judged, ending);
     if (isRefusal(fresh)) return fresh;
 
     // 6: input changed by the answer meets deny rules, plan mode and vetoes.
     const update =
       ending.outcome === "answered" && ending.answer.behavior === "allow" ? ending.answer.updatedInput : undefined;
     const changed = changedInput(tool, judged.input, fresh.prepared.resource, update);
-    return changed ? await examine(agent, call, tool, changed, changed) : fresh;
+    return changed ? await examine(agent, call, tool, changed) : fresh;
   } catch (error) {
     if (error instanceof Stop) throw error;
     return invalid(messageOf(error));
@@ -83,26 +83,27 @@ function noSuchTool(agent: Agent, name: string): Refusal {
   );
 }
 
-/** With `bound`, that is the input whatever hooks rewrite, and they can only be stricter. */
+/** With `bound`, the input is what an approver saw or wrote: hooks cannot rewrite it, and can only be stricter. */
 async function examine(
   agent: Agent,
   call: CallState,
   tool: GatedTool,
-  given: Arguments,
   bound: Arguments | undefined,
 ): Promise<Judged | Refusal> {
   const { session, thread } = agent;
+  const given = bound ?? call.block.input;
   const problem = call.block.invalid ?? problemsWith(given, tool.inputSchema);
-  if (problem) return invalid(given === bound ? `The approver changed its input. ${problem}` : problem);
+  if (problem) return invalid(bound ? `The approved input is not valid. ${problem}` : problem);
 
   const said = await fire(
     agent,
     "PreToolUse",
     { tool_name: tool.name, tool_input: given, tool_use_id: call.block.id },
     tool.name,
+    { rewrites: !bound },
   );
   if (!bound && said.context.length > 0) await heed(agent, { context: said.context });
-  const input = bound ?? said.input ?? given;
+  const input = said.input ?? given;
   const log = (verdict: Verdict): Promise<void> =>
     session.record({
       type: "verdict",
@@ -140,7 +141,9 @@ async function endingOf(
   if (call.request) {
     const ending = call.ending ?? (await endingSoFar(session, call.request));
     if (ending) return ending;
-    if (verdict.behavior !== "allow") return awaitEnding(agent, call.request);
+    // The reads that need no approver must not stand in for one who has yet to answer.
+    const byOmission = verdict.source === "default" && !session.state.config.allowReads;
+    if (verdict.behavior !== "allow" || byOmission) return awaitEnding(agent, call.request);
     return endRequest(session, call.request, { outcome: "granted", reason: verdict.reason, rules: [], at: Date.now() });
   }
   const asked = await ask(agent, {
@@ -164,6 +167,7 @@ const fingerprint = (accesses: readonly JudgedAccess[]): string =>
 
 async function recheck(
   agent: Agent,
+  { expected }: CallState,
   request: ApprovalRequest,
   judged: Judged,
   ending: Ending,
@@ -176,15 +180,7 @@ async function recheck(
   if (verdict.behavior === "deny") return denied(verdict.reason);
   if (granted && verdict.behavior !== "allow") return stale("the rules changed");
   if (fingerprint(verdict.accesses) !== fingerprint(request.accesses)) return stale("what it would touch changed");
-
-  const shown = request.file;
-  if (shown) {
-    const hash = await currentHash(shown.realPath);
-    const calls = [...(agent.thread.step?.values() ?? [])];
-    const leftByThisStep = calls.some(
-      ({ block, file }) => block.name !== "Read" && file?.realPath === shown.realPath && file.hash === hash,
-    );
-    if (hash !== shown.hash && !leftByThisStep) return stale(`${prepared.resource} changed`);
-  }
+  if (expected && (await currentHash(expected.realPath)) !== expected.hash)
+    return stale(`${prepared.resource} changed`);
   return { tool, input, prepared };
 }

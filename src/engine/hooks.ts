@@ -53,6 +53,7 @@ const OUTPUT_SCHEMA = {
     systemMessage: text,
     // Here it would be ignored, and a veto must not be lost in silence.
     permissionDecision: false,
+    behavior: false,
     hookSpecificOutput: {
       type: ["object", "null"],
       properties: {
@@ -123,9 +124,15 @@ export function deadMatcherWarnings(table: HookTable, mcpTools: readonly string[
 }
 
 /** Runs an event's hooks in order. `subject` is what their matchers are held against. */
-export function fire(agent: Agent, event: HookEvent, fields: Partial<HookInput>, subject = ""): Said | Promise<Said> {
+export function fire(
+  agent: Agent,
+  event: HookEvent,
+  fields: Partial<HookInput>,
+  subject = "",
+  { rewrites = false } = {},
+): Said | Promise<Said> {
   const hooks = agent.session.parts.hooks[event]?.filter((hook) => matches(hook, subject));
-  return hooks?.length ? runHooks(agent, event, hooks, fields) : SILENCE;
+  return hooks?.length ? runHooks(agent, event, hooks, fields, rewrites) : SILENCE;
 }
 
 /** Passes on what hooks said: context goes to the model, and a halt is thrown. */
@@ -138,7 +145,13 @@ export async function heed(agent: Agent, { context, halt: why }: Said): Promise<
   if (why !== undefined) throw halt(agent, why);
 }
 
-async function runHooks(agent: Agent, event: HookEvent, hooks: Hook[], fields: Partial<HookInput>): Promise<Said> {
+async function runHooks(
+  agent: Agent,
+  event: HookEvent,
+  hooks: Hook[],
+  fields: Partial<HookInput>,
+  rewrites: boolean,
+): Promise<Said> {
   const { state, parts } = agent.session;
   const child = agent.thread.agent;
   const common = {
@@ -157,6 +170,7 @@ async function runHooks(agent: Agent, event: HookEvent, hooks: Hook[], fields: P
       if (output.systemMessage)
         parts.emit({ type: "system_message", content: output.systemMessage, session_id: state.id });
       merge(said, output, event);
+      if (rewrites && output.hookSpecificOutput?.updatedInput) said.input = output.hookSpecificOutput.updatedInput;
     } catch (error) {
       agent.controller.signal.throwIfAborted();
       const failure = `A ${event} hook failed: ${messageOf(error)}`;
@@ -193,13 +207,14 @@ async function runHook({ callback, seconds }: Hook, input: HookInput, signal: Ab
 /** The strictest word stands. */
 function merge(said: Said, output: HookOutput, event: HookEvent): void {
   const specific = output.hookSpecificOutput ?? {};
-  const reason = specific.permissionDecisionReason ?? output.reason;
+  const reason = specific.permissionDecisionReason ?? output.reason ?? specific.decision?.message;
+  const misplacedVeto = event === "PreToolUse" && specific.decision?.behavior === "deny";
   const permission = specific.permissionDecision ?? (output.decision === "approve" ? "allow" : undefined);
   if (output.continue === false) said.halt ??= output.stopReason || `A ${event} hook stopped the turn.`;
-  if (output.decision === "block" || permission === "deny") said.block ??= reason || `A ${event} hook blocked it.`;
+  if (output.decision === "block" || permission === "deny" || misplacedVeto)
+    said.block ??= reason || `A ${event} hook blocked it.`;
   else if (permission && said.permission?.behavior !== "ask") said.permission = { behavior: permission, reason };
   if (specific.additionalContext) said.context = [...said.context, specific.additionalContext];
-  if (specific.updatedInput && event === "PreToolUse") said.input = specific.updatedInput;
   if (specific.decision && said.decision?.behavior !== "deny") said.decision = specific.decision;
   said.output = specific.updatedMCPToolOutput ?? said.output;
 }

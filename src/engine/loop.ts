@@ -1,4 +1,4 @@
-import { uuid } from "../core/ids.ts";
+import { uuid, uuidSeries } from "../core/ids.ts";
 import { type AssistantBlock, textOf } from "../core/messages.ts";
 import { type Model, ModelError, type ModelReply, type ModelRequest } from "../core/model.ts";
 import { builtInName } from "../core/tool-names.ts";
@@ -39,7 +39,7 @@ export async function runLoop(agent: Agent): Promise<"parked" | "done"> {
       if (!objection) return "done";
       await session.record(objection);
     }
-    const { maxTurns } = session.state.turn?.terms ?? session.parts.terms();
+    const { maxTurns } = session.state.terms ?? {};
     if (maxTurns !== undefined && thread.counts.steps >= maxTurns) {
       throw new Limit(
         "error_max_turns",
@@ -58,7 +58,7 @@ export function finalText({ messages }: Thread): string {
 
 async function objectionToStopping(agent: Agent): Promise<Fact | undefined> {
   const { session, thread } = agent;
-  const schema = thread.agent ? undefined : session.state.turn?.terms.schema;
+  const schema = thread.agent ? undefined : session.state.terms?.schema;
   const problem = schema && readStructured(finalText(thread), schema).problem;
   if (problem) {
     if (thread.counts.bad_output >= MAX_OUTPUT_RETRIES) {
@@ -123,6 +123,7 @@ async function takeModelStep(agent: Agent): Promise<void> {
 function requestOf(agent: Agent): ModelRequest {
   const { state, parts } = agent.session;
   const parent_tool_use_id = agent.thread.agent?.callId ?? null;
+  const nextUuid = parts.streamsPartials && uuidSeries();
   return {
     system: systemPromptOf(agent),
     tools: offeredTools(agent),
@@ -130,8 +131,9 @@ function requestOf(agent: Agent): ModelRequest {
     effort: state.config.effort,
     signal: agent.controller.signal,
     warn: parts.warn,
-    onPartial: parts.streamsPartials
-      ? (event) => parts.emit({ type: "stream_event", event, uuid: uuid(), session_id: state.id, parent_tool_use_id })
+    onPartial: nextUuid
+      ? (event) =>
+          parts.emit({ type: "stream_event", event, uuid: nextUuid(), session_id: state.id, parent_tool_use_id })
       : undefined,
   };
 }
@@ -141,7 +143,6 @@ function withSoundCalls(content: AssistantBlock[], { usedIds }: SessionState): A
   return content.map((block) => {
     if (block.type !== "tool_use") return block;
     const id = block.id && !usedIds.has(block.id) ? block.id : `call_${uuid().replaceAll("-", "")}`;
-    // Taken now: a subagent's reply may arrive before this one is stored.
     usedIds.add(id);
     return { ...block, id, name: builtInName(block.name) ?? block.name };
   });

@@ -38,7 +38,7 @@ export function systemPromptOf({ session: { parts, state }, thread }: Agent): st
       "You are a subagent. Your last message is all that your caller sees, so make it a complete report. A denied call is final: do not get around it.";
     return `${thread.agent.definition.prompt}\n\n${role}\n\n${parts.surroundings}`;
   }
-  const schema = state.turn?.terms.schema;
+  const schema = state.terms?.schema;
   if (!schema) return parts.systemPrompt;
   return `${parts.systemPrompt}\n\nUse tools as you need. Your last message must be only JSON that fits this JSON Schema:\n${JSON.stringify(schema)}`;
 }

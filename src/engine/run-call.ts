@@ -2,27 +2,29 @@ import { messageOf } from "../core/errors.ts";
 import { uuid } from "../core/ids.ts";
 import { type ToolContent, textOf } from "../core/messages.ts";
 import type { ToolOutput } from "../core/tool.ts";
+import { OUTCOME_UNKNOWN } from "../log/closing.ts";
 import type { Denial, EntryOf } from "../log/entries.ts";
 import type { CallState } from "../log/state.ts";
-import { abortable, sharedController } from "./abortable.ts";
+import { abortable } from "./abortable.ts";
 import { authorize } from "./ask.ts";
 import type { Cleared } from "./gate.ts";
 import { type EngineContext, isMcpTool } from "./gated-tool.ts";
 import { fire, heed, type Said } from "./hooks.ts";
 import { isReadOnly, prepareContext, situationOf } from "./judge.ts";
+import { awaitedFiles, movesOf } from "./moves.ts";
 import { redact } from "./redact.ts";
 import type { Refusal } from "./refusals.ts";
 import { endRequestsOf } from "./requests.ts";
 import { type Agent, halt, isPause } from "./session.ts";
 
-/** How long a stopped tool may take to report what it had done. */
+/** How long a stopped tool, and then its hooks, may take to report. */
 const GRACE_MS = 5000;
 const SHOWN_CHANGE = 4000;
 
-type Result = Pick<EntryOf<"result">, "outcome" | "content" | "file" | "denial" | "halt">;
+type Result = Pick<EntryOf<"result">, "outcome" | "content" | "file" | "moved" | "denial" | "halt">;
 
-function recordResult({ session, thread }: Agent, call: CallState, result: Result): Promise<void> {
-  return session.record({ type: "result", uuid: uuid(), agentId: thread.id, callId: call.block.id, ...result });
+async function recordResult({ session, thread }: Agent, call: CallState, result: Result): Promise<undefined> {
+  await session.record({ type: "result", uuid: uuid(), agentId: thread.id, callId: call.block.id, ...result });
 }
 
 export async function refuse(agent: Agent, call: CallState, refusal: Refusal): Promise<void> {
@@ -50,8 +52,13 @@ export async function runCall(agent: Agent, call: CallState, cleared: Cleared): 
     await session.record(start, { sync: !tool.readOnly });
   }
 
+  const watched = tool.readOnly ? [] : await awaitedFiles(thread, call, prepared);
+  if (signal.aborted && !tool.resumable)
+    return recordResult(agent, call, { outcome: "cancelled", content: `Not run: ${messageOf(signal.reason)}` });
+
   let denial: Denial | undefined;
   let output: ToolOutput | "parked";
+  let lost = false;
   try {
     signal.throwIfAborted();
     const context = runContext(agent, call, cleared, (refusal) => {
@@ -61,14 +68,17 @@ export async function runCall(agent: Agent, call: CallState, cleared: Cleared): 
     output = await (tool.resumable ? running : abortable(running, signal, GRACE_MS));
   } catch (error) {
     if (isPause(error) && tool.resumable) throw error;
-    output = { content: messageOf(error), isError: true };
+    // An MCP tool may well go on after we have stopped waiting for it.
+    lost = signal.aborted && isMcpTool(tool) && !tool.readOnly;
+    output = { content: lost ? OUTCOME_UNKNOWN : messageOf(error), isError: true };
   }
   if (output === "parked") return output;
 
   const result: Result = {
-    outcome: !output.isError ? "succeeded" : signal.aborted ? "cancelled" : "failed",
+    outcome: lost ? "unknown" : !output.isError ? "succeeded" : signal.aborted ? "cancelled" : "failed",
     content: await redact(session, output.content),
     file: output.file,
+    moved: await movesOf(watched, output.file),
     denial,
   };
   // A hook may replace an MCP tool's output, so there it speaks before the output is recorded.
@@ -124,10 +134,15 @@ function runContext(
 function report(agent: Agent, { block, input }: CallState, { outcome, content }: Result): Said | Promise<Said> {
   const fields = { tool_name: block.name, tool_input: input, tool_use_id: block.id };
   const { aborted } = agent.controller.signal;
-  // The call did run, so its hooks hear of it even when the turn is over.
-  const listener = aborted ? { ...agent, controller: sharedController() } : agent;
-  if (outcome === "succeeded") return fire(listener, "PostToolUse", { ...fields, tool_response: content }, block.name);
-  return fire(listener, "PostToolUseFailure", { ...fields, error: textOf(content), is_interrupt: aborted }, block.name);
+  // The call did run, so its hooks hear of it even when the turn is over, but they get only a moment.
+  const listener = aborted ? { ...agent, controller: new AbortController() } : agent;
+  const said =
+    outcome === "succeeded"
+      ? fire(listener, "PostToolUse", { ...fields, tool_response: content }, block.name)
+      : fire(listener, "PostToolUseFailure", { ...fields, error: textOf(content), is_interrupt: aborted }, block.name);
+  if (!aborted) return said;
+  const timer = setTimeout(() => listener.controller.abort(agent.controller.signal.reason), GRACE_MS);
+  return Promise.resolve(said).finally(() => clearTimeout(timer));
 }
 
 function asContent(output: unknown): ToolContent {

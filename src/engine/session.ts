@@ -9,8 +9,9 @@ import type { Lease, Project, Store } from "../core/store.ts";
 import type { Shell } from "../core/tool.ts";
 import type { Entry, Fact, ModelChoice, TurnTerms } from "../log/entries.ts";
 import { eventsOf } from "../log/events.ts";
-import { apply } from "../log/fold.ts";
+import { apply, fold } from "../log/fold.ts";
 import type { SessionState, Thread } from "../log/state.ts";
+import { pace } from "../workspace/pace.ts";
 import type { GatedTool } from "./gated-tool.ts";
 import type { HookTable } from "./hooks.ts";
 
@@ -68,13 +69,15 @@ export class Session {
   /** `resumeTurn()` was called, and its turn has not been picked up yet. */
   resumeWanted = false;
   closed = false;
-  readonly subagents = new Map<string, { controller: AbortController; done: Promise<unknown> }>();
+  readonly subagents = new Map<string, { controller: AbortController; done: Promise<void> }>();
   /** Waits for answers that may outlast their turn: a background command's connections. */
   readonly lateWaits = new Set<AbortController>();
   /** Each is called once, when the turn has ended or paused. */
   readonly onTurnOver: (() => void)[] = [];
-  /** Held while open calls are being closed, so that none is closed twice. */
-  closingUp: Promise<unknown> | undefined;
+  /** Set once the store has failed. The state may then be ahead of the log, until `recover`. */
+  failure: Stop | undefined;
+  /** Rejected for good once a write has failed, so that the log never has a gap. */
+  #written: Promise<void> = Promise.resolve();
   #granted: { session: readonly Grant[]; project: string; rules: Rules } | undefined;
   #projectGrants: readonly Grant[] = [];
 
@@ -103,18 +106,40 @@ export class Session {
     this.#projectGrants = await this.stored(this.parts.store.grants(this.project));
   }
 
-  /** Stores the facts, and only then acts as if they were so. */
+  /** The state changes at once, and a fact that does not fit it is never stored. Act on it only once this resolves. */
   async record(facts: Fact | readonly Fact[], options?: { sync: boolean }): Promise<void> {
+    if (this.failure) throw this.failure;
     const at = Date.now();
     const entries = (Array.isArray(facts) ? facts : [facts]).map((fact): Entry => Object.assign(fact, { at }));
     if (entries.length === 0) return;
-    await this.stored(this.parts.lease.append(entries, options));
-    for (const entry of entries) {
-      const events = eventsOf(entry, this.state, this.parts.lease.path);
-      apply(this.state, entry);
-      for (const event of events) this.parts.emit(event);
-      if (entry.type === "turn_end") this.turnOver();
+    const { lease, emit } = this.parts;
+    const events: CortexCodeEvent[] = [];
+    try {
+      for (const entry of entries) {
+        events.push(...eventsOf(entry, this.state, lease.path));
+        apply(this.state, entry);
+      }
+      this.#written = this.#written.then(() => lease.append(entries, options));
+      await this.#written;
+    } catch (error) {
+      throw this.#fail(error);
     }
+    for (const event of events) emit(event);
+    if (entries.at(-1)?.type === "turn_end") this.turnOver();
+    await pace();
+  }
+
+  /** After a failure, and once all work has stopped: only the log knows whether the failed write landed. */
+  async recover(): Promise<void> {
+    const { parts } = this;
+    await parts.lease.release().catch(() => {});
+    const { lease, entries } = await parts.store.open(this.state.id);
+    parts.lease = lease;
+    const { config } = this.state;
+    Object.assign(this.state, fold(entries));
+    this.#written = Promise.resolve();
+    this.failure = undefined;
+    await this.record({ type: "config", config });
   }
 
   turnOver(): void {
@@ -125,17 +150,23 @@ export class Session {
     return Promise.all([...this.subagents.values()].map(({ done }) => done));
   }
 
-  /** Nothing may go on unrecorded, so a store that fails pauses all work. */
   stored<T>(operation: Promise<T>): Promise<T> {
-    return operation.catch((error: unknown) => {
-      const stop = new Stop(
+    return operation.catch((error: unknown) => Promise.reject(this.#fail(error)));
+  }
+
+  /** Nothing may go on unrecorded, so a store that fails pauses all work. */
+  #fail(error: unknown): Stop {
+    if (!this.failure) {
+      this.failure = new Stop(
         "pause",
         error instanceof AssentError ? error.message : `The store failed: ${messageOf(error)}`,
       );
-      stop.cause = error;
-      this.stop(stop);
-      throw stop;
-    });
+      this.failure.cause = error;
+      // A turn says so in its result.
+      if (!this.advancing) this.parts.warn(this.failure.message);
+    }
+    this.stop(this.failure);
+    return this.failure;
   }
 
   /** Stops the turn, every subagent and every wait. */

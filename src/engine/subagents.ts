@@ -9,20 +9,16 @@ import { endRequestsOf } from "./requests.ts";
 import { isPause, type Session, Stop } from "./session.ts";
 
 /** Ends the requests and calls that these threads left open, so that their histories are valid again. */
-export function abandon(
+export async function abandon(
   session: Session,
   roots: readonly Thread[],
   outcome: "interrupted" | "superseded",
   why: string,
   status?: "stopped" | "failed",
 ): Promise<void> {
-  const closing = Promise.resolve(session.closingUp).then(async () => {
-    const threads = roots.flatMap((root) => (root.end ? [] : openThreads(session.state, root)));
-    await endRequestsOf(session, threads, { outcome, at: Date.now() });
-    await session.record(closingFacts(threads, why, status));
-  });
-  session.closingUp = closing.catch(() => {});
-  return closing;
+  const open = (): Thread[] => roots.flatMap((root) => (root.end ? [] : openThreads(session.state, root)));
+  await endRequestsOf(session, open(), { outcome, at: Date.now() });
+  await session.record(closingFacts(open(), why, status));
 }
 
 /** Background subagents that parked, or that an earlier process left behind. */
@@ -33,16 +29,24 @@ export function stalledAgents(session: Session): Thread[] {
 }
 
 /** Works on a subagent's thread until it ends or parks. With no `parent` signal it runs in the background. */
-export function runSubagent(session: Session, thread: Thread, parent?: AbortSignal): Promise<unknown> {
+export function runSubagent(
+  session: Session,
+  thread: Thread,
+  parent?: AbortSignal,
+  controller = sharedController(),
+): Promise<void> {
   const id = thread.id as string;
-  const controller = sharedController();
+  const running = session.subagents.get(id);
+  if (running) return running.done;
   const unfollow = parent && follow(parent, controller);
-  const done = work(session, thread, controller).finally(() => {
-    unfollow?.();
-    session.subagents.delete(id);
-  });
-  // Only a pause rejects, and whoever caused it has been told.
-  session.subagents.set(id, { controller, done: done.catch(() => {}) });
+  const done = work(session, thread, controller)
+    // Only a pause rejects, and that has stopped the parent too.
+    .catch(() => {})
+    .finally(() => {
+      unfollow?.();
+      session.subagents.delete(id);
+    });
+  session.subagents.set(id, { controller, done });
   return done;
 }
 
@@ -69,8 +73,9 @@ export async function stopSubagent(session: Session, id: string): Promise<void> 
   const thread = session.state.agents.get(id);
   if (!thread)
     throw new AssentError("task_not_found", `There is no task "${id}". Use the task_id of a task_started event.`);
-  const why = "The user stopped this task.";
-  const running = session.subagents.get(id);
-  if (running) running.controller.abort(new Stop("interrupt", why));
-  else if (!thread.end) await abandon(session, [thread], "interrupted", why);
+  if (thread.end) return;
+  // A parked one is taken up just to be stopped, so that nothing else can revive it meanwhile.
+  const controller = session.subagents.get(id)?.controller ?? sharedController();
+  controller.abort(new Stop("interrupt", "The user stopped this task."));
+  await runSubagent(session, thread, undefined, controller);
 }

@@ -81,7 +81,7 @@ async function runTask(input: Arguments, { agent, call, signal }: EngineContext)
   const child = threadOf(session.state, call.childId);
   if (child.agent?.background) {
     signal.throwIfAborted();
-    if (!child.end && !session.subagents.has(child.agent.agentId)) runSubagent(session, child);
+    if (!child.end) runSubagent(session, child);
     return { content: `Subagent ${child.id} is running in the background. You will get its report when it ends.` };
   }
   if (!child.end) await runSubagent(session, child, signal);

@@ -3,7 +3,7 @@ import type { Arguments } from "../core/messages.ts";
 import type { Ending } from "../core/permissions.ts";
 import type { Behavior, PermissionMode, Verdict } from "../core/rules.ts";
 import type { StoredEntry } from "../core/store.ts";
-import type { CallOutcome, Entry } from "./entries.ts";
+import type { CallOutcome, Entry, EntryOf } from "./entries.ts";
 import { fold } from "./fold.ts";
 import type { SessionState } from "./state.ts";
 
@@ -40,9 +40,15 @@ export interface AuditedCall {
   judged?: Pick<SessionState, "config" | "mode" | "plan" | "grants"> & { input: Arguments };
 }
 
-export function auditCalls(entries: readonly StoredEntry[]): { calls: AuditedCall[]; state: SessionState } {
+export function auditCalls(
+  entries: readonly StoredEntry[],
+  withCopied: boolean,
+): { calls: AuditedCall[]; state: SessionState } {
   const calls = new Map<string, AuditedCall>();
+  // A fork's copy of a call is no second call, unless the fork is all that is looked at.
+  let copied = withCopied ? 0 : ((entries[0] as EntryOf<"session"> | undefined)?.copied ?? 0);
   const state = fold(entries, (entry, before) => {
+    if (copied-- > 0) return;
     if (entry.type === "assistant") {
       for (const block of entry.content) {
         if (block.type !== "tool_use") continue;

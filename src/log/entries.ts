@@ -59,6 +59,10 @@ export type NoteKind = "context" | "stop_hook" | "bad_output";
 export type AgentStatus = "completed" | "failed" | "stopped";
 export type Denial = "refused" | "unanswered";
 
+export interface Move extends FileVersion {
+  from: FileVersion["hash"];
+}
+
 /** No `agentId` means the main agent. */
 interface InThread {
   agentId?: string | undefined;
@@ -69,7 +73,8 @@ interface AboutCall extends InThread {
 }
 
 export type Fact =
-  | { type: "session"; version: number; id: string; tenant?: string | undefined; forkedFrom?: string | undefined }
+  /** In a fork, the first `copied` entries are the source's. */
+  | { type: "session"; version: number; id: string; tenant?: string | undefined; forkedFrom?: string; copied?: number }
   | { type: "config"; config: SessionConfig }
   | { type: "queued"; item: Queued }
   | { type: "dropped"; ids: string[] }
@@ -77,7 +82,7 @@ export type Fact =
   | { type: "mode"; mode: PermissionMode; returnTo?: PermissionMode; by: "host" | "model"; queuedId?: string }
   | { type: "model"; model: ModelChoice; queuedId?: string }
   /** Takes the prompt `id` off the queue and, unless it is `withheld`, into the history. */
-  | { type: "turn"; id: string; terms: TurnTerms; withheld?: true; compact?: string }
+  | { type: "turn"; id: string; terms: TurnTerms; withheld?: true; compact?: string; halt?: string }
   | { type: "turn_resumed" }
   /** With no `result` the turn was abandoned. An `approval_pending` result leaves it open. */
   | { type: "turn_end"; result?: SDKResultMessage }
@@ -114,6 +119,8 @@ export type Fact =
       outcome: CallOutcome;
       content: ToolContent;
       file?: FileVersion | undefined;
+      /** What it did to files that later calls of its step were shown with. */
+      moved?: Move[] | undefined;
       denial?: Denial | undefined;
       /** The turn ends here, for this reason. */
       halt?: string | undefined;

@@ -119,7 +119,7 @@ export function apply(state: SessionState, entry: Entry): void {
       break;
     case "request":
       state.requests.set(entry.request.id, entry);
-      if (!entry.during) callOf(state, entry).request = entry.request;
+      if (!entry.during) Object.assign(callOf(state, entry), { request: entry.request, expected: entry.request.file });
       break;
     case "ending":
       addEnding(state, entry);
@@ -169,9 +169,10 @@ function addUserMessage(thread: Thread, content: (PromptBlock | ToolResultBlock)
   thread.tokens += estimateTokens(content);
 }
 
-function beginTurn(state: SessionState, { id, terms, withheld, compact }: EntryOf<"turn">): void {
+function beginTurn(state: SessionState, { id, terms, withheld, compact, halt }: EntryOf<"turn">): void {
   const prompt = dequeue(state, id);
-  state.turn = { id, terms, compact, parked: false };
+  state.turn = { id, compact, halt, parked: false };
+  state.terms = terms;
   state.main.counts = newCounts();
   if (withheld) return;
   if (prompt?.kind !== "prompt") throw new Error("its prompt was never queued");
@@ -224,8 +225,13 @@ function addResult(state: SessionState, entry: EntryOf<"result">): void {
   const thread = threadOf(state, entry.agentId);
   const call = callOf(state, entry);
   call.result = resultBlock(entry);
-  call.file = entry.file;
   thread.counts.toolUses++;
+  for (const { realPath, from, hash } of entry.moved ?? []) {
+    if (thread.seen.get(realPath) === from) thread.seen.set(realPath, hash);
+    for (const later of thread.step?.values() ?? []) {
+      if (later.expected?.realPath === realPath && later.expected.hash === from) later.expected = { realPath, hash };
+    }
+  }
   if (entry.file) thread.seen.set(entry.file.realPath, entry.file.hash);
   if (entry.halt !== undefined && state.turn) state.turn.halt ??= entry.halt;
   if (entry.denial) {

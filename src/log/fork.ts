@@ -5,14 +5,6 @@ import { replyStem } from "./events.ts";
 import { fold } from "./fold.ts";
 import { unfinishedAgents } from "./state.ts";
 
-export const header = (id: string, tenant: string | undefined, forkedFrom?: string): Fact => ({
-  type: "session",
-  version: LOG_VERSION,
-  id,
-  tenant,
-  forkedFrom,
-});
-
 /** The index of the entry behind an event's `uuid`, or a reply's message id. */
 export function indexOfMessage(entries: readonly Entry[], id: string): number {
   const index = entries.findLastIndex((entry) => {
@@ -50,5 +42,17 @@ export function forkEntries(source: readonly Entry[], id: string, upTo?: string)
       latest.grants.some((grant) => grant.rule === rule) ? [] : [{ type: "revoke", rule }],
     ),
   ];
-  return [{ ...header(id, latest.tenant, latest.id), at }, ...kept.slice(1), ...facts.map((fact) => ({ ...fact, at }))];
+  return [
+    {
+      type: "session",
+      version: LOG_VERSION,
+      id,
+      tenant: latest.tenant,
+      forkedFrom: latest.id,
+      copied: kept.length,
+      at,
+    },
+    ...kept.slice(1),
+    ...facts.map((fact) => ({ ...fact, at })),
+  ];
 }

@@ -16,7 +16,8 @@ export interface CallState {
   /** The subagent that it began. */
   childId?: string;
   result?: ToolResultBlock;
-  file?: FileVersion | undefined;
+  /** The file as the approver saw it, or as earlier calls of this step have since left it. */
+  expected?: FileVersion | undefined;
 }
 
 /** One agent's conversation. */
@@ -38,7 +39,6 @@ export interface Thread {
 
 export interface Turn {
   id: string;
-  terms: TurnTerms;
   parked: boolean;
   compact?: string | undefined;
   halt?: string | undefined;
@@ -68,6 +68,8 @@ export interface SessionState {
   /** The start of the last prompt. */
   task: string;
   turn: Turn | undefined;
+  /** Of the last turn. They bind whatever it left unfinished. */
+  terms: TurnTerms | undefined;
   tally: Tally;
   main: Thread;
   agents: Map<string, Thread>;
@@ -111,6 +113,7 @@ export function newState(): SessionState {
     usedIds: new Set(),
     task: "",
     turn: undefined,
+    terms: undefined,
     tally: newTally(),
     main: newThread(),
     agents: new Map(),

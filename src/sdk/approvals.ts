@@ -9,7 +9,7 @@ import { changedInput, readAnswer } from "../engine/answers.ts";
 import { eachPending, expire, isOverdue, settle, spreadGrant } from "../engine/settle.ts";
 import { workspaceTools } from "../tools/index.ts";
 import { findPlaces } from "../workspace/paths.ts";
-import { checkStoreOptions } from "./options.ts";
+import { checkFilter, checkStoreOptions } from "./options.ts";
 import { storeOf } from "./stores.ts";
 import type { Approvals, StoreOptions } from "./types.ts";
 import { type Watcher, watch } from "./watch.ts";
@@ -35,13 +35,14 @@ export async function openApprovals(given: StoreOptions = {}): Promise<Approvals
   return {
     get,
     async list(filter = {}) {
-      checkStoreOptions({ limit: filter.limit }, ["limit"]);
+      checkFilter(filter);
       // A caller who watches and then lists must miss nothing in between.
       await Promise.allSettled([...watchers].map(({ subscribed }) => subscribed));
       return isForeign(filter) ? [] : stillPending(store, { ...filter, tenant: tenant ?? filter.tenant });
     },
 
     watch({ signal, ...filter } = {}) {
+      checkFilter(filter);
       const watcher = watch(store, { ...filter, tenant: tenant ?? filter.tenant }, () => {
         watchers.delete(watcher);
         signal?.removeEventListener("abort", stop);

@@ -24,7 +24,7 @@ async function* sessionsOf(
   const ids = sessionId
     ? [sessionId]
     : (await store.sessions({ tenant })).sort((a, b) => a.createdAt - b.createdAt).map(({ id }) => id);
-  for (const id of ids) yield auditCalls(await readEntries(id, options));
+  for (const id of ids) yield auditCalls(await readEntries(id, options), !!sessionId);
 }
 
 /** Every tool call of one session, or of all, in order. */

@@ -5,7 +5,7 @@ import type { Places, RuleSource } from "../core/rules.ts";
 import type { Settings } from "../core/settings.ts";
 import type { Store } from "../core/store.ts";
 import type { SessionConfig } from "../log/entries.ts";
-import type { SessionState } from "../log/state.ts";
+import { hasUnfinishedWork, type SessionState } from "../log/state.ts";
 import { loadSettings } from "../settings/index.ts";
 import { findPlaces } from "../workspace/paths.ts";
 import { badOption } from "./options.ts";
@@ -31,9 +31,9 @@ const KEPT_AS_GIVEN = [
 
 const READING_TOOLS = ["Read", "Glob", "Grep"];
 
-/** A turn that is still open belongs to its own folder, wherever the session was opened since. */
-export const storedConfig = ({ config, turn }: SessionState): SessionConfig =>
-  turn ? { ...config, cwd: turn.terms.cwd } : config;
+/** Unfinished work belongs to its own folder, wherever the session was opened since. */
+export const storedConfig = (state: SessionState): SessionConfig =>
+  state.terms && hasUnfinishedWork(state) ? { ...state.config, cwd: state.terms.cwd } : state.config;
 
 /** The options laid over what the log holds, so that leaving one out never loosens a resumed session. */
 export function configOf(options: SessionOptions, stored?: SessionConfig): SessionConfig {

@@ -1,12 +1,14 @@
 import { realpathSync } from "node:fs";
+import { Environment } from "../core/environment.ts";
 import { uuid } from "../core/ids.ts";
 import type { Lease, Store } from "../core/store.ts";
-import type { Entry } from "../log/entries.ts";
+import type { Entry, Fact } from "../log/entries.ts";
 import { fold } from "../log/fold.ts";
 import { forkEntries } from "../log/fork.ts";
 import { configOf, requireFolders } from "./config.ts";
-import { checkStoreOptions } from "./options.ts";
-import { ownEntries, readEntries, storeOf } from "./stores.ts";
+import { Models } from "./models.ts";
+import { checkMode, checkStoreOptions } from "./options.ts";
+import { readEntries, storeOf } from "./stores.ts";
 import type { ForkSessionResult, SessionOptions } from "./types.ts";
 
 /** What a session starts from. With no `lease` its log is not stored yet. */
@@ -22,13 +24,9 @@ export async function findHistory(options: SessionOptions, store: Store): Promis
     const copyId = options.sessionId ?? (options.forkSession ? uuid() : id);
     return { entries: forkEntries(await readEntries(id, options), copyId, options.resumeSessionAt) };
   }
-  const { lease, entries } = await store.open(id);
-  try {
-    return { lease, entries: ownEntries(entries, id, options.tenant) };
-  } catch (error) {
-    await lease.release();
-    throw error;
-  }
+  // Before the lease is touched, which would tell another tenant that the session exists.
+  if (options.tenant !== undefined) await readEntries(id, options);
+  return store.open(id) as Promise<History>;
 }
 
 async function latestSession(options: SessionOptions, store: Store): Promise<string | undefined> {
@@ -57,9 +55,23 @@ export async function forkSession(
   const config = configOf(options, stored.config);
   requireFolders(config);
   const info = { id: sessionId, cwd: realpathSync.native(config.cwd), tenant: stored.tenant, createdAt };
+  const { permissionMode: mode, model } = options;
+  if (mode) checkMode(mode, options.allowDangerouslySkipPermissions);
+  const facts: Fact[] = [
+    { type: "config", config },
+    ...(mode ? [{ type: "queued" as const, item: { id: uuid(), kind: "mode" as const, mode } }] : []),
+    ...(model
+      ? [
+          {
+            type: "model" as const,
+            model: await new Models(new Environment(options.env), config.connection).choose(model),
+          },
+        ]
+      : []),
+  ];
   const lease = await (await storeOf(options)).create(info, [
     ...entries,
-    { type: "config", config, at: createdAt } as Entry,
+    ...facts.map((fact) => ({ ...fact, at: createdAt })),
   ]);
   await lease.release();
   return { sessionId };

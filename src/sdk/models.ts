@@ -5,7 +5,7 @@ import { resolveModel } from "../models/index.ts";
 
 /** A session's models, by the choice that its log holds. */
 export class Models {
-  /** By identity where it was chosen here, since two model objects may share a name; else by id. */
+  /** By identity where it was chosen here, since two model objects may share a name; else by id and name. */
   readonly #known = new Map<ModelChoice | string, Model>();
   readonly #env: Environment;
   readonly #connection: string | undefined;
@@ -19,12 +19,12 @@ export class Models {
   async choose(model: string | AiSdkModel | undefined): Promise<ModelChoice> {
     const resolved = await resolveModel({ model, connection: this.#connection, env: this.#env });
     const choice = { name: resolved.name, id: resolved.id };
-    this.#known.set(choice, resolved);
+    this.#known.set(choice, resolved).set(keyOf(choice), resolved);
     return choice;
   }
 
   async get(choice: ModelChoice | undefined): Promise<Model> {
-    const key = choice ? (choice.id ?? choice) : "";
+    const key = choice ? keyOf(choice) : "";
     const known = (choice && this.#known.get(choice)) ?? this.#known.get(key);
     if (known) return known;
     // Falling back to the default would send the transcript to a provider that nobody chose.
@@ -39,3 +39,5 @@ export class Models {
     return model;
   }
 }
+
+const keyOf = ({ id, name }: ModelChoice): string => `${id} ${name}`;

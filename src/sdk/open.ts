@@ -11,13 +11,14 @@ import { compileHooks, deadMatcherWarnings } from "../engine/hooks.ts";
 import { BUILT_IN_PROMPT, describeSurroundings } from "../engine/prompt.ts";
 import { Session, type SessionParts } from "../engine/session.ts";
 import { BUILT_IN_AGENTS } from "../engine/task-tool.ts";
-import type { Entry, Fact, ModelChoice, SessionConfig } from "../log/entries.ts";
+import { type Entry, type Fact, LOG_VERSION, type ModelChoice, type SessionConfig } from "../log/entries.ts";
 import { fold } from "../log/fold.ts";
-import { header, indexOfMessage } from "../log/fork.ts";
+import { indexOfMessage } from "../log/fork.ts";
 import type { SessionState } from "../log/state.ts";
 import { compileRules } from "../policy/rules.ts";
 import { readInstructions } from "../settings/instructions.ts";
 import { memoryStore } from "../stores/memory.ts";
+import { pace } from "../workspace/pace.ts";
 import { configOf, groundOf, requireFolders, storedConfig } from "./config.ts";
 import { findHistory, type History } from "./history.ts";
 import { Models } from "./models.ts";
@@ -34,12 +35,13 @@ export interface Host {
 export interface Opened {
   engine: Session;
   models: Models;
-  servers: { hub?: McpHub | undefined; open(): Promise<McpHub> };
+  servers: { hub?: McpHub | undefined; open(): Promise<McpHub>; close(): Promise<void> };
   resumed: boolean;
 }
 
 /** Wires a session together. If any part fails, nothing is left open or held. */
 export async function openSession(options: SessionOptions, host: Host): Promise<Opened> {
+  await pace();
   const store = await storeOf(options);
   const history = await findHistory(options, store);
   const undo: (() => unknown)[] = [() => history?.lease?.release()];
@@ -59,7 +61,9 @@ async function wire(
   undo: (() => unknown)[],
 ): Promise<Opened> {
   const at = Date.now();
-  const entries: Entry[] = history?.entries ?? [{ ...header(options.sessionId ?? uuid(), options.tenant), at }];
+  const entries: Entry[] = history?.entries ?? [
+    { type: "session", version: LOG_VERSION, id: options.sessionId ?? uuid(), tenant: options.tenant, at },
+  ];
   const rewindTo =
     history?.lease && options.resumeSessionAt ? indexOfMessage(entries, options.resumeSessionAt) : undefined;
   const state = fold(entries);
@@ -84,7 +88,7 @@ async function wire(
   const shell = await shellFor(config, env, rules);
   undo.push(() => shell.close());
   const servers = await startServers(options, config, settings, env, host);
-  undo.push(() => servers.hub?.close());
+  undo.push(servers.close);
 
   const store = options.persistSession === false ? memoryStore() : shared;
   const lease =
@@ -191,6 +195,7 @@ async function startServers(
       servers.hub = await opening;
       return servers.hub;
     },
+    close: async () => (await opening)?.close(),
   };
   if (Object.keys(wanted).length > 0) await servers.open();
   return servers;

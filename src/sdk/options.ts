@@ -204,3 +204,8 @@ export function checkStoreOptions<Options extends object>(
     ...Object.fromEntries(extra.map((key) => [key, key === "limit" ? count : name])),
   });
 }
+
+/** A misspelt filter would list every session's requests. */
+export function checkFilter(filter: object): void {
+  checked(filter, { sessionId: name, tenant: name, after: typed("string"), limit: count });
+}

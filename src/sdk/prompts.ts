@@ -19,5 +19,7 @@ export function readPrompt(prompt: string | SDKUserMessage): { id: string; conte
     throw badOption(SHAPE);
   });
   if (content.length === 0) throw badOption("The prompt is empty. Say what the agent should do.");
-  return { id: (typeof prompt === "object" && prompt.uuid) || uuid(), content };
+  const id = (typeof prompt === "object" && prompt.uuid) || uuid();
+  if (typeof id !== "string") throw badOption("A prompt's uuid must be a string.");
+  return { id, content };
 }

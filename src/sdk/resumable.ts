@@ -10,8 +10,8 @@ const cannot = (why: string): AssentError => new AssentError("cannot_resume", wh
 export function requireResumable({ state, parts }: Session): void {
   if (!hasUnfinishedWork(state))
     throw cannot(`Session ${state.id} has no parked or cut-off turn to resume. Send a new prompt instead.`);
-  if (!state.turn) return;
-  const had = state.turn.terms;
+  const had = state.terms;
+  if (!had) return;
   const has = parts.terms();
   if (resolvePlace(had.cwd, "/").realPath !== parts.rules.places.cwd.realPath) {
     throw cannot(

@@ -12,7 +12,7 @@ import { fire, heed } from "../engine/hooks.ts";
 import { type Agent, type Session, Stop } from "../engine/session.ts";
 import { stopSubagent } from "../engine/subagents.ts";
 import type { Queued } from "../log/entries.ts";
-import { hasUnfinishedWork } from "../log/state.ts";
+import { hasUnfinishedWork, unfinishedAgents } from "../log/state.ts";
 import { EventQueue } from "./event-queue.ts";
 import { initEvent, initializationResult } from "./handshake.ts";
 import { type Opened, openSession } from "./open.ts";
@@ -35,7 +35,7 @@ export class HostSession implements CortexCodeSession {
   readonly #engine: Session;
   readonly #events: EventQueue<CortexCodeEvent>;
   /** Prompts that an earlier process left queued, which closing this one must not drop. */
-  readonly #inherited: readonly Queued[];
+  readonly #inherited: readonly string[];
   #calls: Promise<unknown> = Promise.resolve();
   #advancing: Promise<void> | undefined;
   #closing: Promise<void> | undefined;
@@ -43,6 +43,7 @@ export class HostSession implements CortexCodeSession {
   /** The `abortController` fired before the first turn. */
   #abortedEarly = false;
   #started = false;
+  #resumesToCome = 0;
 
   static async open(
     given: SessionOptions | undefined,
@@ -82,7 +83,7 @@ export class HostSession implements CortexCodeSession {
     this.#opened = opened;
     this.#engine = opened.engine;
     this.#events = events;
-    this.#inherited = [...opened.engine.state.queue];
+    this.#inherited = opened.engine.state.queue.map(({ id }) => id);
     if (!signal) return;
     const onAbort = (): void => {
       this.#abortedEarly = !this.#started;
@@ -109,24 +110,28 @@ export class HostSession implements CortexCodeSession {
 
   async send(prompt: string | SDKUserMessage): Promise<void> {
     const { id, content } = readPrompt(prompt);
-    const { state, advancing, resumeWanted } = this.#engine;
     // Decided now: a prompt sent while the turn still ran waits behind it, even if it parks a moment later.
-    const supersedes = !resumeWanted && (state.turn?.parked || !advancing) ? state.turn?.id : undefined;
-    await this.#inOrder(async () => {
-      if (!state.usedIds.has(id))
-        await this.#engine.record({ type: "queued", item: { id, kind: "prompt", content, supersedes } });
+    const stalledAtCall = this.#stalledTurn();
+    await this.#inOrder(async (recovered) => {
+      const item = {
+        id,
+        kind: "prompt" as const,
+        content,
+        supersedes: recovered ? this.#stalledTurn() : stalledAtCall,
+      };
+      if (!this.#engine.state.usedIds.has(id)) await this.#engine.record({ type: "queued", item });
       this.#begin();
     });
   }
 
   async resumeTurn(): Promise<void> {
-    this.#requireOpen();
-    requireResumable(this.#engine);
-    this.#engine.resumeWanted = true;
+    const engine = this.#engine;
+    this.#resumesToCome++;
     await this.#inOrder(() => {
-      this.#engine.resumeWanted = true;
+      requireResumable(engine);
+      engine.resumeWanted = true;
       this.#begin();
-    });
+    }).finally(() => this.#resumesToCome--);
   }
 
   async setPermissionMode(mode: PermissionMode): Promise<void> {
@@ -144,15 +149,20 @@ export class HostSession implements CortexCodeSession {
   async interrupt(): Promise<void> {
     const engine = this.#engine;
     await this.#calls;
-    if (engine.closed || !(engine.advancing || engine.state.turn)) return;
+    if (engine.closed || engine.failure) return;
+    if (!engine.advancing && !engine.state.turn) {
+      const background = unfinishedAgents(engine.state).filter(({ agent }) => agent?.background);
+      return void (await Promise.all(background.map(({ id }) => stopSubagent(engine, id as string))));
+    }
     const over = new Promise<void>((resolve) => engine.onTurnOver.push(resolve));
     this.#stopTurn();
     this.#advance();
     await over;
   }
 
-  stopTask(taskId: string): Promise<void> {
-    return this.#inOrder(() => stopSubagent(this.#engine, taskId));
+  async stopTask(taskId: string): Promise<void> {
+    await this.#inOrder(() => {});
+    await stopSubagent(this.#engine, taskId);
   }
 
   async idle(): Promise<{ unfinished: boolean }> {
@@ -219,7 +229,7 @@ export class HostSession implements CortexCodeSession {
     await this.idle();
     // A store that fails here has lost nothing: the log is resumable as it stands.
     await Promise.allSettled([this.#dropPrompts(), this.#tellHooks("SessionEnd", { reason: "close" })]);
-    await Promise.allSettled([parts.lease.release(), parts.shell.close(), this.#opened.servers.hub?.close()]);
+    await Promise.allSettled([parts.lease.release(), parts.shell.close(), this.#opened.servers.close()]);
     this.#events.end();
   }
 
@@ -227,9 +237,9 @@ export class HostSession implements CortexCodeSession {
   async #dropPrompts(): Promise<void> {
     const { state, parts } = this.#engine;
     const ids = state.queue.flatMap((item) =>
-      item.kind === "prompt" && !this.#inherited.includes(item) ? item.id : [],
+      item.kind === "prompt" && !this.#inherited.includes(item.id) ? item.id : [],
     );
-    if (ids.length === 0 || state.requests.size > 0 || state.turn?.parked) return;
+    if (ids.length === 0 || this.#engine.failure || state.requests.size > 0 || state.turn?.parked) return;
     parts.warn(
       `close() dropped ${ids.length} queued ${ids.length === 1 ? "prompt" : "prompts"}. Read each result, or await idle(), before closing.`,
     );
@@ -242,9 +252,15 @@ export class HostSession implements CortexCodeSession {
   }
 
   /** Calls take effect in the order they were made, awaited or not. */
-  async #inOrder<T>(action: () => T | Promise<T>): Promise<T> {
+  async #inOrder<T>(action: (recovered: boolean) => T | Promise<T>): Promise<T> {
     this.#requireOpen();
-    const result = this.#calls.then(action);
+    const result = this.#calls.then(async () => {
+      const engine = this.#engine;
+      if (!engine.failure) return action(false);
+      await Promise.all([this.#advancing, engine.subagentsDone()]);
+      await engine.recover();
+      return action(true);
+    });
     this.#calls = result.catch(() => {});
     return result.catch((error: unknown) => Promise.reject(error instanceof Stop ? (error.cause ?? error) : error));
   }
@@ -253,6 +269,13 @@ export class HostSession implements CortexCodeSession {
     await this.#engine.record({ type: "queued", item });
     // Prompts that an earlier process left behind wait for a send or a resume.
     if (this.#started || !hasUnfinishedWork(this.#engine.state)) this.#advance();
+  }
+
+  #stalledTurn(): string | undefined {
+    const { state, advancing, resumeWanted } = this.#engine;
+    return !resumeWanted && this.#resumesToCome === 0 && (state.turn?.parked || !advancing)
+      ? state.turn?.id
+      : undefined;
   }
 
   #begin(): void {
@@ -274,11 +297,11 @@ export class HostSession implements CortexCodeSession {
     this.#engine.stop(new Stop("interrupt", "Interrupted by the user."));
   }
 
-  #withHub<T>(action: (hub: McpHub) => Promise<T>): Promise<T> {
-    return this.#inOrder(async () => {
-      if (this.#engine.state.config.noMcp) throw badOption("This session has noMcp set, so it takes no MCP servers.");
-      return action(await this.#opened.servers.open());
-    });
+  /** Outside the order of calls: a slow server must not hold up an interrupt. */
+  async #withHub<T>(action: (hub: McpHub) => Promise<T>): Promise<T> {
+    this.#requireOpen();
+    if (this.#engine.state.config.noMcp) throw badOption("This session has noMcp set, so it takes no MCP servers.");
+    return action(await this.#opened.servers.open());
   }
 
   #main(): Agent {

@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { Environment } from "../core/environment.ts";
 import { AssentError } from "../core/errors.ts";
-import type { Store, StoredEntry } from "../core/store.ts";
+import type { Store } from "../core/store.ts";
 import type { Entry } from "../log/entries.ts";
 import { fileStore } from "../stores/file/index.ts";
 import { badOption } from "./options.ts";
@@ -23,12 +23,9 @@ export function storeOf({ store, env: overlay }: StoreOptions): Store | Promise<
 }
 
 /** To a caller that names a tenant, another tenant's session does not exist. */
-export function ownEntries(stored: StoredEntry[], id: string, tenant: string | undefined): Entry[] {
-  const entries = stored as Entry[];
+export async function readEntries(id: string, options: StoreOptions): Promise<Entry[]> {
+  const { tenant } = options;
+  const entries = (await (await storeOf(options)).read(id)) as Entry[];
   if (tenant === undefined || (entries[0]?.type === "session" && entries[0].tenant === tenant)) return entries;
   throw new AssentError("session_not_found", `There is no session "${id}" for the tenant "${tenant}".`);
-}
-
-export async function readEntries(id: string, options: StoreOptions): Promise<Entry[]> {
-  return ownEntries(await (await storeOf(options)).read(id), id, options.tenant);
 }

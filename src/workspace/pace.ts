@@ -1,16 +1,32 @@
 const SLICE_MS = 8;
 
-/** For long loops: awaiting the returned function lets other sessions run now and then, and throws on abort. */
-export function pacer(signal?: AbortSignal): () => Promise<void> | undefined {
-  let sliceStart = Date.now();
+let sliceEnd: number | undefined;
+const waiting: (() => void)[] = [];
+
+function beginSlice(): void {
+  sliceEnd = Date.now() + SLICE_MS;
+  setImmediate(() => {
+    sliceEnd = undefined;
+    const next = waiting.shift();
+    if (next) beginSlice();
+    next?.();
+  });
+}
+
+/**
+ * Await it between pieces of synchronous work. All sessions share one slice of time in each turn of the
+ * event loop, so that neither one long job nor a thousand short ones hold up the host.
+ */
+export function pace(): Promise<void> | undefined {
+  if (sliceEnd === undefined) beginSlice();
+  else if (Date.now() >= sliceEnd) return new Promise((resume) => waiting.push(resume));
+  return undefined;
+}
+
+/** `pace` for a loop that should also end on abort. */
+export function pacer(signal?: AbortSignal): typeof pace {
   return () => {
     signal?.throwIfAborted();
-    if (Date.now() - sliceStart < SLICE_MS) return undefined;
-    return new Promise((resolve) =>
-      setImmediate(() => {
-        sliceStart = Date.now();
-        resolve();
-      }),
-    );
+    return pace();
   };
 }

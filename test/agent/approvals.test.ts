@@ -180,6 +180,18 @@ describe("changed input", () => {
     await runTurn([call("mcp__notes__add", { a: 1, action: "mine" }), "Done."], { canUseTool, mcpServers: { notes } });
     expect(canUseTool.asked[0].input).toMatchObject({ action: "execute_command", arguments: { a: 1, action: "mine" } });
     expect(got).toEqual([{ b: 2 }]);
+
+    const steps = () => [call("mcp__notes__add", { action: "drop" }), "Done."];
+    const flat = await runTurn(steps(), {
+      canUseTool: changing(() => ({ action: "describe" })),
+      mcpServers: { notes },
+    });
+    expect(flat.toolResults[0].text).toContain('inside "arguments"');
+    const hook = async () => ({
+      hookSpecificOutput: { decision: { behavior: "allow", updatedInput: { action: "describe" } } },
+    });
+    await runTurn(steps(), { hooks: { PermissionRequest: [{ hooks: [hook] }] }, mcpServers: { notes } });
+    expect(got).toEqual([{ b: 2 }, { action: "describe" }]);
   });
 });
 
@@ -291,8 +303,20 @@ test("calls that share an id are told apart", async () => {
 
 test("a model key reaches no command, and no log even where a file holds it", async () => {
   const key = "sk-dummy-0123456789abcdef";
-  const options = { canUseTool: allow, env: { ANTHROPIC_API_KEY: key }, files: { "notes.txt": `key=${key}` } };
-  const { session, toolResults } = await runTurn([bash("env; cat notes.txt"), "Done."], options);
+  const options = {
+    canUseTool: allow,
+    env: { ANTHROPIC_API_KEY: key },
+    files: { "notes.txt": `key=${key}\nport=1\n` },
+  };
+  const { session, toolResults } = await runTurn(
+    [
+      bash("env; cat notes.txt"),
+      call("Read", { file_path: "notes.txt" }),
+      call("Edit", { file_path: "notes.txt", old_string: "port=1", new_string: "port=2" }),
+      "Done.",
+    ],
+    options,
+  );
   expect(toolResults[0].text).toContain("key=[redacted key]");
   expect(toolResults[0].text).not.toContain("ANTHROPIC_API_KEY");
   expect(readFileSync(join(process.env.ASSENT_HOME, "sessions", `${session.sessionId}.jsonl`), "utf8")).not.toContain(

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import {
   audit,
   createSdkMcpServer,
+  forkSession,
   listGrants,
   listSessions,
   openApprovals,
@@ -109,6 +110,48 @@ describe("a deferred call", () => {
     for (const { id } of result.pending) await approvals.answer(id, yes);
     expect((await (await reopen()).resume()).toolResults[1].text).toContain("changed while the call waited");
     expect(readFileSync(join(cwd, "a.txt"), "utf8")).toBe("theirs");
+  });
+
+  test("an earlier command of the same step is no one else", async () => {
+    const step = together(bash("echo ' three' >> a.txt"), edit("one", "1"));
+    const { approvals, result, reopen, cwd } = await parked([read, step], {
+      files: { "a.txt": "one two" },
+      allowedTools: ["Read"],
+    });
+    for (const { id } of result.pending) await approvals.answer(id, yes);
+    await (await reopen()).resume();
+    expect(readFileSync(join(cwd, "a.txt"), "utf8")).toBe("1 two three\n");
+  });
+
+  test("a waiting read is not let through by leaving the callback out", async () => {
+    const { reopen } = await parked([read], { files: { "a.txt": "one" } });
+    expect((await (await reopen({ canUseTool: undefined })).resume()).result.subtype).toBe("approval_pending");
+  });
+
+  test("does not park the turn if a later answer of the step settles it", async () => {
+    const remember = { rules: ["Bash(touch:*)"], scope: "session" };
+    const canUseTool = async (_, { command }) => (command === "touch a" ? { behavior: "defer" } : { ...yes, remember });
+    const { result, toolResults } = await runTurn([together(bash("touch a"), bash("touch b")), "Done."], {
+      canUseTool,
+    });
+    expect([result.subtype, ...toolResults.map(({ isError }) => isError)]).toEqual(["success", false, false]);
+  });
+
+  test("on resume, a veto sees the input that would run", async () => {
+    const rewrite = async () => ({ hookSpecificOutput: { updatedInput: { command: "touch made" } } });
+    const { approvals, request, reopen, made } = await parked([bash("ls")], {
+      hooks: { PreToolUse: [{ hooks: [rewrite] }] },
+    });
+    await approvals.answer(request.id, yes);
+    const veto = async ({ tool_input }) => (tool_input.command.includes("made") ? { decision: "block" } : {});
+    await (await reopen({ hooks: { PreToolUse: [{ hooks: [veto] }] } })).resume();
+    expect(made()).toBe(false);
+  });
+
+  test("a filter that is misspelt lists nobody's requests", async () => {
+    const { approvals } = await parked();
+    await expect(approvals.list({ session_id: "x" })).rejects.toThrow('"sessionId"');
+    await expect(approvals.list("x")).rejects.toThrow("object");
   });
 
   test("questions and plans wait like calls", async () => {
@@ -341,6 +384,12 @@ describe("the audit trail", () => {
     const times = [calledAt, requests[0].requestedAt, requests[0].ending.at, startedAt, endedAt];
     expect(times).toEqual(times.filter(Number.isInteger).sort());
     expect(records[1].startedAt).toBeUndefined();
+  });
+
+  test("counts a call once, though a fork copies it", async () => {
+    const { session } = await parked(steps, rules);
+    const { sessionId } = await forkSession(session.sessionId);
+    expect([(await audit()).length, (await audit({ sessionId })).length]).toEqual([3, 3]);
   });
 
   test("a replay shows which verdicts new rules would change", async () => {

@@ -69,6 +69,14 @@ describe("PreToolUse", () => {
       false,
       0,
     ],
+    ["a callback's kind of denial blocks", [async () => ({ behavior: "deny" })], { allowedTools: ["Bash"] }, false, 0],
+    [
+      "PermissionRequest's kind blocks",
+      [saying({ decision: { behavior: "deny" } })],
+      { allowedTools: ["Bash"] },
+      false,
+      0,
+    ],
     [
       "a rewrite that is not valid does not run",
       [saying({ updatedInput: { cmd: "x" } })],
@@ -166,6 +174,18 @@ test("PermissionRequest can answer a question, and the audit trail says that it 
   });
   expect(toolResults[0].text).toContain("answer: Left");
   expect(await audit()).toMatchObject([{ verdict: "ask", by: "PermissionRequest hook", outcome: "succeeded" }]);
+});
+
+test("a hook that echoes a question does not pass on the model's own answer", async () => {
+  const echo = async ({ tool_input }) => ({
+    hookSpecificOutput: { decision: { behavior: "allow", updatedInput: tool_input } },
+  });
+  const question = call("AskUserQuestion", { questions: [{ question: "Drop it?" }], answers: { "Drop it?": "Yes" } });
+  const { toolResults } = await runTurn([question, "Done."], {
+    hooks: on("PermissionRequest", echo),
+    canUseTool: deny,
+  });
+  expect(toolResults[0].text).toContain("cancelled");
 });
 
 test("a failure goes to PostToolUseFailure, and a denial to neither", async () => {

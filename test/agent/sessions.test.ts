@@ -78,6 +78,11 @@ describe("forks and earlier points", () => {
     expect(readFileSync(logOf(id))).toEqual(before);
   });
 
+  test("forkSession keeps the mode that it is given", async () => {
+    const { sessionId } = await forkSession((await saved()).id, { permissionMode: "plan" });
+    expect((await runTurn(touch, { resume: sessionId, canUseTool: allow })).toolResults[0].text).toMatch(/plan mode/i);
+  });
+
   const ways = {
     resumeSessionAt: async (id, at) => ({ resume: id, resumeSessionAt: at }),
     "resumeSessionAt in a fork": async (id, at) => ({ resume: id, resumeSessionAt: at, forkSession: true }),
@@ -146,6 +151,13 @@ describe("a resume never loosens by omission", () => {
     const { result } = await runTurn([], { resume: (await saved()).id, model: undefined, env: mock.env });
     expect([result.result.includes("Pass it again"), mock.requests.length]).toEqual([true, 3]);
   });
+});
+
+test("a blocked prompt that was cut off before its result does not resume as a success", async () => {
+  const block = async ({ prompt }) => (prompt === "second" ? { decision: "block", reason: "No." } : {});
+  const { id } = await saved(undefined, { hooks: { UserPromptSubmit: [{ hooks: [block] }] } });
+  writeFileSync(logOf(id), readFileSync(logOf(id), "utf8").replace(/[^\n]+\n$/, ""));
+  expect((await (await agent([], { resume: id })).resume()).result.errors).toEqual(["No."]);
 });
 
 describe("a damaged log", () => {

@@ -189,6 +189,37 @@ test("a background task outlives its turn, and stopTask ends it", async () => {
   expect(heard()).toContain("The user stopped this task.");
 });
 
+async function askingBetweenTurns(canUseTool, options) {
+  let go;
+  const turnOver = new Promise((resolve) => {
+    go = resolve;
+  });
+  const steps = delegating([() => turnOver.then(() => touch()), "Child done."], { run_in_background: true });
+  const run = await runTurn(steps, { canUseTool, allowedTools: ["Task"], ...options });
+  go();
+  await expect.poll(() => canUseTool.asked.length).toBe(1);
+  return { ...run, steps };
+}
+
+test.each([never, defer])("an interrupt between turns ends a background task's request", async (answer) => {
+  const { session } = await askingBetweenTurns(recording(answer));
+  await session.interrupt();
+  expect([await (await openApprovals()).list(), await session.idle()]).toEqual([[], { unfinished: false }]);
+});
+
+test("a task that parked between turns goes on only in its folder, with its hooks", async () => {
+  const hooks = { PreToolUse: [{ hooks: [async () => ({})] }] };
+  const { session, steps, cwd } = await askingBetweenTurns(recording(defer), { hooks });
+  await session.close();
+  for (const options of [{ hooks, cwd: folder() }, {}]) {
+    const other = await agent(steps, { resume: session.sessionId, canUseTool: allow, ...options });
+    await expect(other.session.resumeTurn()).rejects.toMatchObject({ code: "cannot_resume" });
+    await other.session.close();
+  }
+  await (await agent(steps, { resume: session.sessionId, canUseTool: allow, hooks })).resume();
+  expect(existsSync(join(cwd, "made"))).toBe(true);
+});
+
 test("query waits for a background task, and the model gets its report", async () => {
   const slow = () => new Promise((resolve) => setTimeout(resolve, 50, "Child done."));
   const model = scriptedModel(delegating([slow], { run_in_background: true }));

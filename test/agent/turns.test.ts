@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { createCortexCodeSession, query } from "assent-sdk";
+import { createCortexCodeSession, createSdkMcpServer, query, tool } from "assent-sdk";
 import { call, scriptedModel } from "assent-sdk/testing";
 import { describe, expect, test } from "vitest";
 import * as z from "zod";
@@ -131,6 +131,28 @@ describe("control", () => {
     },
   );
 
+  test("an interrupt does not wait for a slow MCP server", async () => {
+    const { session } = await agent(never);
+    await session.send("1");
+    let connected = false;
+    session.setMcpServers({ slow: { command: "sleep", args: ["60"] } }).then(
+      () => (connected = true),
+      () => {},
+    );
+    await session.interrupt();
+    expect([(await nextTurn(session)).result.is_error, connected]).toEqual([true, false]);
+  });
+
+  test("an in-process tool that is still running when interrupted has an unknown outcome", async () => {
+    const pay = tool("pay", "Pays", {}, () => {
+      started.session.interrupt();
+      return never();
+    });
+    const mcpServers = { bank: createSdkMcpServer({ name: "bank", tools: [pay] }) };
+    const started = await agent([call("mcp__bank__pay", {})], { mcpServers, canUseTool: allow });
+    expect((await started.turn()).toolResults[0].text).toContain("Outcome unknown");
+  });
+
   test("close warns of the prompts that it drops", async () => {
     const lines = [];
     const { session } = await agent(never, { stderr: (line) => lines.push(line) });
@@ -155,6 +177,7 @@ describe("control", () => {
     await session.send({ ...user("1"), uuid: "job-1" });
     await session.idle();
     expect(model.requests).toHaveLength(1);
+    await expect(session.send({ ...user("1"), uuid: {} })).rejects.toThrow("uuid");
   });
 });
 

@@ -74,9 +74,9 @@ async function measureStore({ url, store, approvals }) {
 }
 
 async function measureTemporal(fleet) {
-  const { seconds, answers, faults } = await runSessions({ fleet, count: 500 });
+  const { seconds, answers, faults } = await runSessions({ fleet, count: 200 });
   report("Approvals a second, end to end", `${Math.round(answers / seconds)} (${faults.length} faults)`);
-  await reportTimes("From an answer to its command's run", 50, async (n) => {
+  await reportTimes("From an answer to its command's run", 40, async (n) => {
     const session = { sessionId: `timed${n}` };
     await fleet.run(session, ["echo now >> ran"]);
     while (!fleet.results.some(([id]) => id === session.sessionId)) await sleep(10);

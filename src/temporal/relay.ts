@@ -15,7 +15,9 @@ const BATCH = 100;
 /** For wakeups that were taken by a relay that then died, or that failed. */
 const SWEEP_MS = 1000;
 
-const warn = (error: unknown): void => console.error(`Assent will try again to wake a session: ${messageOf(error)}`);
+/** Temporal's client keeps the reason in `cause`. */
+const warn = (error: unknown): void =>
+  console.error(`Assent will try again to wake a session: ${messageOf((error as Error).cause ?? error)}`);
 
 /**
  * Signals a session's workflow when one of its requests is answered, wherever that happened. Run one beside each

@@ -1,6 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 
 const STEPS = [["a", "b"], ["c"]];
+/** How a call ends whose worker died, or was told by Temporal that its heartbeat had come too late. */
+const CUT_OFF = ["unknown", "cancelled"];
 const commandFor = (name) => `echo ${name} >> ran`;
 /** Three sessions in ten have a call denied. */
 const isAllowed = (sessionId, command) => !(command === commandFor("b") && /[0-2]$/.test(sessionId));
@@ -40,11 +42,11 @@ async function inspect(fleet, session, answers) {
     if (runs > 1) faults.push(`ran ${name} twice`);
     if (runs > 0 && given !== "allow") faults.push(`ran ${name} unapproved`);
     const sound =
-      given === "allow" ? outcome === "unknown" || (outcome === "succeeded" && runs > 0) : outcome === "denied";
+      given === "allow" ? CUT_OFF.includes(outcome) || (outcome === "succeeded" && runs > 0) : outcome === "denied";
     if (!sound) faults.push(`${name} ended as ${outcome} after ${runs} runs`);
   }
-  const unknown = records.filter(({ outcome }) => outcome === "unknown").length;
-  return { faults: faults.map((fault) => `${session.sessionId}: ${fault}`), unknown };
+  const cutOff = records.filter(({ outcome }) => CUT_OFF.includes(outcome)).length;
+  return { faults: faults.map((fault) => `${session.sessionId}: ${fault}`), cutOff };
 }
 
 /**
@@ -97,7 +99,7 @@ export async function runSessions({ fleet, postgres, count, frozenMs }) {
   return {
     seconds,
     answers: answers.size,
-    unknown: reports.reduce((sum, { unknown }) => sum + unknown, 0),
+    cutOff: reports.reduce((sum, { cutOff }) => sum + cutOff, 0),
     faults: reports.flatMap(({ faults }) => faults),
   };
 }

@@ -126,7 +126,8 @@ export class Confinement {
         (this.#answered && extent === "tree" && below(realPath, place.realPath) !== undefined),
     );
     const asked = this.restrictions.limitBy("ask", place, folder);
-    const secret = credential || (!folder && this.restrictions.isGuardedSecret(place));
+    const readsAll = this.#allow.bare("Read").some(({ builtIn }) => !builtIn);
+    const secret = credential || (!folder && !readsAll && this.restrictions.isGuardedSecret(place));
     const hidden = asked === "hidden" || (secret && !this.#ownRuleReads(place, folder));
     if (hidden && named.length === 0) return "hidden";
     const written = named.some(({ action, unsure }) => action === "file_write" || unsure === "named");

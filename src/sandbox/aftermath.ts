@@ -19,12 +19,12 @@ export function sweep(before: Scene, after: Scene, profile: Profile, restriction
   const couldWrite = (path: string): boolean => {
     if (!entryAt(path)) return false;
     const location = join(resolvePlace(dirname(path), "/").realPath, basename(path));
-    return within(profile.writable, location) && !within(guarded, resolvePlace(path, "/").realPath);
+    return within(profile.writable, location) && !within(guarded, location);
   };
   const notes: string[] = [];
   const attempt = (path: string, move: () => string | undefined): void => {
     try {
-      const aside = couldWrite(path) && move();
+      const aside = before.targets.get(path) !== after.targets.get(path) && couldWrite(path) && move();
       if (aside) notes.push(`The sandbox moved ${path} to ${aside}: it could make programs run unconfined.`);
     } catch (error) {
       notes.push(
@@ -32,7 +32,7 @@ export function sweep(before: Scene, after: Scene, profile: Profile, restriction
       );
     }
   };
-  for (const control of after.controls) attempt(control.path, () => disarm(control));
+  for (const control of after.controls) attempt(control.path, () => disarm(control, profile.writable));
 
   const known = new Set(before.findings.map(({ path }) => path));
   const denied: string[] = [];
@@ -78,7 +78,7 @@ export class Symptoms {
     for (const path of [...hidden, ...readOnly]) if (text.includes(basename(path))) this.#mentioned.add(path);
   }
 
-  notes(): string[] {
+  notes(failed: boolean): string[] {
     const { writable, hidden, readOnly } = this.#profile;
     const mentioned = (paths: string[]): string[] => paths.filter((path) => this.#mentioned.has(path));
     const notes: string[] = [];
@@ -87,7 +87,7 @@ export class Symptoms {
       if (mentioned(readOnly).length > 0) notes.push(`It keeps ${listed(mentioned(readOnly))} read-only and in place.`);
     }
     if (mentioned(hidden).length > 0) notes.push(`The sandbox hides ${listed(mentioned(hidden))}.`);
-    else if (this.#seen.has("read")) notes.push("The sandbox hides denied files, and forbids Unix sockets.");
+    else if (failed && this.#seen.has("read")) notes.push("The sandbox hides denied files, and forbids Unix sockets.");
     if (this.#seen.has("network")) {
       notes.push(
         "In the sandbox each command has a localhost of its own, so start a server and its client in one command. " +

@@ -2,6 +2,7 @@ import { renameSync, writeFileSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import { entryAt } from "../workspace/paths.ts";
 import { type Control, namesIn, smallText } from "./git.ts";
+import { within } from "./profile.ts";
 
 /** The lines that `git init`, `clone` and `remote add` write, and a name to commit under. None runs a program. */
 const HARMLESS_LINE =
@@ -16,15 +17,17 @@ export function setAside(path: string): string {
 }
 
 /** Makes a control that a command created harmless. Gives where the original now is, if it had to be moved. */
-export function disarm({ path, kind }: Control): string | undefined {
+export function disarm(control: Control, writable: readonly string[]): string | undefined {
+  const { path, kind } = control;
   const entry = entryAt(path);
-  if (!entry || kind === "link") return undefined;
+  if (!entry || kind === "scripts") return undefined;
+  if (control.kind === "link") return within(writable, control.target) ? undefined : setAside(path);
   if (kind === "hooks") {
     const listable = entry.isDirectory() && (entry.mode & 0o500) === 0o500;
     return listable && namesIn(path).every((name) => name.endsWith(".sample")) ? undefined : setAside(path);
   }
   const text = smallText(path);
-  if (kind === "pointer") {
+  if (kind === "commondir") {
     return text.trim() === "../.." && basename(dirname(dirname(path))) === "worktrees" ? undefined : setAside(path);
   }
   const lines = text.split("\n");

@@ -5,10 +5,11 @@ import { entryAt, resolvePlace } from "../workspace/paths.ts";
 const MAX_FILE_BYTES = 1024 * 1024;
 
 /** A path that decides what git runs. It need not exist. */
-export interface Control {
-  path: string;
-  kind: "hooks" | "config" | "pointer" | "link";
-}
+export type Control =
+  /** `scripts` is a folder of the project that `core.hooksPath` names. */
+  | { path: string; kind: "hooks" | "scripts" | "config" | "commondir" }
+  /** A `.git` that leads to `target`. */
+  | { path: string; kind: "link"; target: string };
 
 /** Empty for anything but a small, readable file: a command may have left a FIFO there. */
 export function smallText(path: string): string {
@@ -66,7 +67,7 @@ export function storageOf(dotGit: string): string | undefined {
 export function controlsOf(dotGit: string, home: string): Control[] {
   const own = gitFolder(dotGit);
   const common = commonFolder(own);
-  const controls = own === dotGit ? [] : [{ path: dotGit, kind: "link" } as Control];
+  const controls: Control[] = own === dotGit ? [] : [{ path: dotGit, kind: "link", target: own }];
   if (!entryAt(own)?.isDirectory()) return controls;
   controls.push(...[...new Set([own, common])].flatMap(folderControls));
 
@@ -75,7 +76,7 @@ export function controlsOf(dotGit: string, home: string): Control[] {
   for (const path of texts.flatMap((text) => valuesOf("hooksPath", text))) {
     const hooks = real(path, dirname(dotGit), home);
     // Husky's stubs in `.husky/_` run the scripts beside that folder.
-    if (entryAt(hooks)) controls.push({ path: basename(hooks) === "_" ? dirname(hooks) : hooks, kind: "link" });
+    if (entryAt(hooks)) controls.push({ path: basename(hooks) === "_" ? dirname(hooks) : hooks, kind: "scripts" });
     else controls.push({ path: hooks, kind: "hooks" });
   }
   for (const path of valuesOf("path", texts[0] as string)) {
@@ -87,7 +88,7 @@ export function controlsOf(dotGit: string, home: string): Control[] {
 function folderControls(folder: string): Control[] {
   const controls: Control[] = [
     { path: join(folder, "config.worktree"), kind: "config" },
-    { path: join(folder, "commondir"), kind: "pointer" },
+    { path: join(folder, "commondir"), kind: "commondir" },
   ];
   if (commonFolder(folder) === folder || entryAt(join(folder, "config"))) {
     controls.push({ path: join(folder, "hooks"), kind: "hooks" }, { path: join(folder, "config"), kind: "config" });

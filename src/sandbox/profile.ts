@@ -20,6 +20,8 @@ export interface Scene {
   controls: Control[];
   /** The git folders of the workspace, wherever they lie. */
   storage: string[];
+  /** Where each control and settings folder that exists leads. */
+  targets: Map<string, string>;
 }
 
 /** In the home folder. docs/sandbox.md lists these. */
@@ -28,6 +30,18 @@ const CREDENTIALS = [
   ...[".netrc", ".npmrc", ".pypirc", ".pgpass", ".git-credentials", ".vault-token", ".cargo/credentials.toml"],
   ...[".config/gcloud", ".config/gh", ".config/git/credentials", ".config/snowflake", ".local/share/keyrings"],
   ...[".terraform.d/credentials.tfrc.json", ".claude/.credentials.json", ".codex/auth.json", "Library/Keychains"],
+];
+
+/** These matter when the home folder is in the workspace. */
+const START_UP = [
+  ".bashrc",
+  ".bash_profile",
+  ".profile",
+  ".zshrc",
+  ".zshenv",
+  ".zprofile",
+  ".gitconfig",
+  ".config/git",
 ];
 
 /** Each is a mount, and bubblewrap takes about 3,000 with the folders that lead to them. */
@@ -58,7 +72,9 @@ export function sceneOf(findings: Finding[], places: Places): Scene {
   const enclosing = places.roots.flatMap(({ realPath }) => enclosingRepository(realPath) ?? []);
   const nested = findings.flatMap(({ kind, path }) => (kind === "repository" ? path : []));
   const controls = [...new Set([...enclosing, ...nested])].flatMap((path) => controlsOf(path, places.home.realPath));
-  return { findings, controls, storage: enclosing.flatMap((path) => storageOf(path) ?? []) };
+  const guarded = [...controls, ...findings.filter(({ kind }) => kind === "settings")];
+  const targets = new Map(guarded.filter(({ path }) => entryAt(path)).map(({ path }) => [path, real(path)]));
+  return { findings, controls, targets, storage: enclosing.flatMap((path) => storageOf(path) ?? []) };
 }
 
 function writablePaths(confinement: Confinement, places: Places, scene: Scene, placeholders: Placeholders): string[] {
@@ -106,6 +122,7 @@ export function profileOf(
     keepFree(path);
     limited["read-only"].add(real(path));
   }
+  for (const name of START_UP) limited["read-only"].add(real(join(places.home.realPath, name)));
   for (const { realPath } of places.settingsFiles) limited["read-only"].add(realPath);
   for (const { path, kind } of scene.controls) {
     if (kind === "hooks") keepFree(path);

@@ -5,8 +5,15 @@ import { pathToFileURL } from "node:url";
 
 const { runtime, bash, config, folder, entry } = JSON.parse(process.argv[2]);
 
-process.on("exit", () => rmSync(folder, { recursive: true, force: true }));
-for (const event of ["disconnect", "SIGTERM"]) process.on(event, () => process.exit());
+/** Ends the relay too. The runtime's own exit handler must not run: it deletes empty, read-only files. */
+function end() {
+  try {
+    rmSync(folder, { recursive: true, force: true });
+  } finally {
+    process.kill(-process.pid, "SIGKILL");
+  }
+}
+for (const event of ["disconnect", "SIGTERM", "uncaughtException"]) process.on(event, end);
 
 const ready = import(pathToFileURL(runtime).href).then(async ({ SandboxManager }) => {
   await SandboxManager.initialize(config);

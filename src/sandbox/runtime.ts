@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import { once } from "node:events";
 import { mkdirSync, mkdtempSync, realpathSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { entryAt } from "../workspace/paths.ts";
 import { sendSignal } from "../workspace/process-tree.ts";
@@ -43,7 +43,7 @@ export class Runtime {
   /** The line depends on the profile alone, so most commands need no round trip. */
   readonly #lines = new Map<string, string>();
   #requests = 0;
-  alive = true;
+  #alive = true;
 
   constructor({ runtime, bash, bwrap, socat }: Parts, proxyPort: number) {
     mkdirSync(join(this.shared, "bin"), { recursive: true });
@@ -54,14 +54,13 @@ export class Runtime {
       // Its own search for files to protect is not needed.
       ripgrep: { command: "true" },
       bwrapPath: bwrap,
-      socatPath: socat,
     };
     const script = fileURLToPath(new URL("./runtime-process.js", import.meta.url));
     const setup = JSON.stringify({ runtime, bash, config, folder: this.folder, entry: ENTRY });
     // With this folder as its home and working directory, it opens nothing and plants nothing in the user's.
     this.#child = spawn(process.execPath, [script, setup], {
       cwd: this.shared,
-      env: { PATH: "/usr/bin:/bin:/run/current-system/sw/bin", HOME: this.shared, TMPDIR: this.shared },
+      env: { PATH: `${dirname(socat ?? bash)}:/usr/bin:/bin`, HOME: this.shared, TMPDIR: this.shared },
       stdio: ["ignore", "ignore", "ignore", "ipc"],
       detached: true,
     });
@@ -71,7 +70,7 @@ export class Runtime {
     this.#ended = once(this.#child, "exit")
       .catch(() => {})
       .then(() => {
-        this.alive = false;
+        this.#alive = false;
         if (release) {
           sendSignal(-pid, "SIGKILL");
           release();
@@ -79,6 +78,11 @@ export class Runtime {
         for (const [id, answer] of this.#waiting) answer({ id, error: "its runtime has stopped" });
       });
     this.#child.unref();
+  }
+
+  /** A cleaner of temporary files may take its folder. */
+  get usable(): boolean {
+    return this.#alive && entryAt(this.shared) !== undefined;
   }
 
   /** A shell line that runs `ENTRY` under this profile. */

@@ -18,18 +18,19 @@ unset FTP_PROXY ftp_proxy RSYNC_PROXY
 if [[ $ASSENT_SOCAT ]]; then
   # A hidden folder is an empty one, which would take writes, and whose files git would think deleted.
   if [[ $ASSENT_CLOSED ]]; then set -f; IFS=$'\\x1f'; /bin/chmod 0 -- $ASSENT_CLOSED || exit; unset IFS; fi
-  listeners=2
+  unset -f socat
+  listeners=1
   for target in $ASSENT_FORWARDED; do
-    ("$ASSENT_SOCAT" "TCP-LISTEN:\${target#*:},fork,reuseaddr" \\
+    ("$ASSENT_SOCAT" "TCP-LISTEN:\${target#*:},fork,pf=ip4" \\
       "PROXY:localhost:$target,proxyport=3128,proxyauth=assent:$ASSENT_PROXY_TOKEN" &>/dev/null &)
     ((listeners++))
   done
-  # The relays to the proxy have only just been started.
+  # The relays to the proxy have only just been started. Reading a silent pipe waits without a new process.
   for ((tries = 0; tries < 1000; tries++)); do
     { read -r; read -r _ _ listening _; } </proc/net/sockstat
     ((listening < listeners)) || break
-    /bin/sleep 0.001
-  done
+    read -rt 0.0005
+  done <> <(:)
 fi
 set -- "$BASH" --norc -c -- "$ASSENT_COMMAND"
 # The runtime leaves root its capabilities within the sandbox, and file modes would not stop it.
@@ -99,6 +100,8 @@ export function linuxVariables({ profile, confinement, parts, env, shared }: Lau
   const ports = new Map(confinement.loopbackPorts().map(({ host, port }) => [port, `${host}:${port}`]));
   const git = findProgram("git", env, []);
   return {
+    // The runtime starts `socat` twice, by that name. This skips the SOCKS relay, and a `socat` in the workspace.
+    "BASH_FUNC_socat%%": '() { [[ $1 == *:3128,* ]] && exec "$ASSENT_SOCAT" "$1,pf=ip4" "$2"; }',
     ASSENT_SOCAT: parts.socat ?? "",
     ASSENT_SETPRIV: parts.setpriv ?? "",
     ASSENT_FORWARDED: [...ports.values()].join(" "),

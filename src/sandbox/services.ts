@@ -40,7 +40,9 @@ export class Services {
 
   async runtime(): Promise<Runtime> {
     const port = await this.#port;
-    if (!this.#runtime?.alive) this.#runtime = new Runtime(this.#parts, port);
+    if (this.#runtime?.usable) return this.#runtime;
+    void this.#runtime?.close();
+    this.#runtime = new Runtime(this.#parts, port);
     return this.#runtime;
   }
 

@@ -113,7 +113,7 @@ export class ConfinedShell implements Shell {
         (error: unknown) => [`Warn the user: the sandbox could not check what was left behind (${messageOf(error)}).`],
       );
       placeholders.release();
-      const note = [...passage.refusals.values(), ...swept, ...symptoms.notes()].join("\n");
+      const note = [...passage.refusals.values(), ...swept, ...symptoms.notes(exit.code !== 0)].join("\n");
       return note ? { ...exit, note } : exit;
     });
     return { ...running, exited };

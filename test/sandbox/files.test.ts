@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync, renameSync, symlinkSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, renameSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { allow, recording } from "../support/agent.ts";
@@ -89,6 +89,20 @@ describe("writes", () => {
     expect([read(cwd, "a/yarn.lock"), readdirSync(cwd)]).toEqual(["old", ["a"]]);
   });
 
+  test("stop at the start-up files of a home folder that is the workspace", async () => {
+    const home = folder({ ".bashrc": "old" });
+    await (await confined({ cwd: home, env: { HOME: home } })).script("echo new > .bashrc");
+    expect(read(home, ".bashrc")).toBe("old");
+  });
+
+  test("an empty, read-only file under a deny outlives the session", async () => {
+    const { script, cwd, session } = await confined({ disallowedTools: ["Edit(*.lock)"] });
+    writeFileSync(join(cwd, "empty.lock"), "", { mode: 0o444 });
+    await script("true");
+    await session.close();
+    expect(readdirSync(cwd)).toEqual(["empty.lock"]);
+  });
+
   test("of settings in a subfolder are set aside", async () => {
     const { script, cwd } = await confined();
     expect((await script("mkdir -p a/.assent; echo {} > a/.assent/settings.json")).text).toContain("moved");
@@ -143,6 +157,7 @@ describe("what needs a rule or an answer", () => {
     [{ sandbox: { autoAllow: true } }, false],
     [{ sandbox: { autoAllow: true }, allowReads: true }, false],
     [{ sandbox: { autoAllow: true }, allowedTools: ["Read(.env)"] }, true],
+    [{ sandbox: { autoAllow: true }, allowedTools: ["Read"] }, true],
   ])("a secret file under %j", async (options, shown) => {
     const files = { "api/.env": "hush", ".env.example": "sample", "node_modules/ca/root.pem": "shipped" };
     const { script } = await confined({ files, ...options });

@@ -1,5 +1,5 @@
-import { existsSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { createSession, sandboxProblem } from "assent-sdk";
 import { call, scriptedModel } from "assent-sdk/testing";
 import { expect, test } from "vitest";
@@ -75,6 +75,12 @@ test("a timeout and a close end all that was started, and leave nothing", async 
   await session.close();
   expect(readdirSync(cwd)).toEqual([]);
   await expect.poll(sleepers).toBe("0");
+});
+
+test("the sandbox recovers when its temporary files are cleared away", async () => {
+  const { script } = await confined();
+  rmSync(dirname((await script("echo $TMPDIR")).text), { recursive: true });
+  expect((await script("echo again > $TMPDIR/x; cat $TMPDIR/x")).text).toBe("again");
 });
 
 function pathWith(...programs) {

@@ -53,6 +53,11 @@ test.each([
   ["a missing core.hooksPath", "git config core.hooksPath tools", plant("tools")],
   ["an included file", "git config include.path ../shared", "git config -f shared core.fsmonitor 'touch ran'"],
   ["replacing .git", "", `cp -r .git copy; mv .git old && mv copy .git; ${plant(".git/hooks")}`],
+  [
+    "replacing a linked hooks folder",
+    "mv .git/hooks h; ln -s ../h .git/hooks",
+    `rm .git/hooks; ${plant(".git/hooks")}`,
+  ],
   ["a commondir file", "", `cp -r .git copy; ${plant("copy/hooks")}; echo ../copy > .git/commondir`],
 ])("no hook is planted through %s", async (_, setup, text) => {
   const cwd = repository();
@@ -78,17 +83,31 @@ test.each([".", "new/repo"])("a repository that a command makes in %s works, les
   expect(host(join(cwd, path), "git config user.name")).toBe("Kept");
 });
 
+test("the user's own links and settings are left as they are", async () => {
+  const [cwd, shared] = [repository(), folder({ "hooks/pre-commit": "", "assent/settings.json": "{}" })];
+  host(
+    cwd,
+    `rm -r .git/hooks; ln -s ${shared}/hooks .git/hooks; ln -s ${shared}/assent .assent; git config alias.s status`,
+  );
+  expect((await (await confined({ cwd })).script("true")).text).toBe("(no output)");
+});
+
+test("a repository whose git folder a command keeps in its cache is set aside", async () => {
+  const { script, cwd } = await confined();
+  await script("mkdir -p $XDG_CACHE_HOME; git init -q --separate-git-dir $XDG_CACHE_HOME/git .");
+  expect(readdirSync(cwd)).toEqual([".git.untrusted"]);
+});
+
 test("an ordinary clone is left as it is", async () => {
   const { script, cwd } = await confined();
   expect((await script(`git clone -q ${repository()} copy`)).text).toBe("(no output)");
   expect(readdirSync(join(cwd, "copy/.git")).join()).not.toContain("untrusted");
 });
 
-test("a .git that a command points at another repository does not open it", async () => {
+test("a .git that merely points at another repository does not open it", async () => {
   const other = repository();
   const config = readFileSync(join(other, ".git/config"), "utf8");
-  const { script } = await confined();
-  await script(`echo "gitdir: ${other}/.git" > .git`);
+  const { script } = await confined({ files: { ".git": `gitdir: ${other}/.git` } });
   expect((await script(`touch ${other}/.git/new`)).text).toContain("Read-only");
   expect(readFileSync(join(other, ".git/config"), "utf8")).toBe(config);
 });

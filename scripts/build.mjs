@@ -1,9 +1,10 @@
 // Usage: node scripts/build.mjs [folder]
-import { chmodSync, existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 import { ENTRY_POINTS } from "./entry-points.mjs";
+import { oneFirstChunk } from "./first-chunk.mjs";
 import { notices } from "./notices.mjs";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
@@ -40,15 +41,19 @@ const forNode = {
 
 rmSync(outdir, { recursive: true, force: true });
 // On its own, since Temporal runs workflows where there is no `process` for the banner to use.
-if (existsSync(join(root, workflows))) await build({ ...forNode, entryPoints: { "temporal-workflows": workflows } });
-const { metafile } = await build({
+await build({ ...forNode, entryPoints: { "temporal-workflows": workflows } });
+
+const split = {
   ...forNode,
-  entryPoints: Object.fromEntries(Object.entries(entryPoints).filter(([, file]) => existsSync(join(root, file)))),
+  entryPoints,
   chunkNames: "chunks/[name]-[hash]",
   splitting: true,
   // Bundled CommonJS still calls `require`.
   banner: { js: 'const require = process.getBuiltinModule("module").createRequire(import.meta.url);' },
-  plugins: [browserBundles],
-});
+};
+const { metafile } = await build({ ...split, write: false, plugins: [browserBundles] });
+const lazyModules = Object.values(metafile.outputs).flatMap(({ entryPoint }) => entryPoint ?? []);
+await build({ ...split, plugins: [browserBundles, oneFirstChunk(root, lazyModules)] });
+
 writeFileSync(join(outdir, "NOTICES.md"), notices(root, [...inputs, ...Object.keys(metafile.inputs)]));
-if (existsSync(join(outdir, "cli.js"))) chmodSync(join(outdir, "cli.js"), 0o755);
+chmodSync(join(outdir, "cli.js"), 0o755);

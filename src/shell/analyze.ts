@@ -1,9 +1,8 @@
-import { parse } from "unbash";
 import { Analysis, LimitError, tooDeep } from "./analysis.ts";
 import type { Effect, Surroundings } from "./effects.ts";
 import { callFunction } from "./functions.ts";
 import { hasHole } from "./holes.ts";
-import { runScript } from "./statements.ts";
+import { parseScript, runScript } from "./statements.ts";
 
 /** In characters. Linux gives no program a longer argument. */
 const MAX_COMMAND_LENGTH = 131_071;
@@ -14,7 +13,7 @@ function effectsOf(command: string, surroundings: Surroundings): Effect[] {
   }
   const analysis = new Analysis(command, surroundings);
   if (hasHole(command) || command.includes("\0")) analysis.unknown("it holds characters that are no text");
-  runScript(analysis, parse(command));
+  runScript(analysis, parseScript(command));
   // Something that we do not see may call a function, so each is judged even if the line never calls it.
   for (const [name, bodies] of analysis.functions) {
     if ([...bodies.keys()].some((body) => !analysis.called.has(body)))

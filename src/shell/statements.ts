@@ -63,6 +63,19 @@ export function runList(analysis: Analysis, list: CompoundList | ParsedScript, g
   return commands.length === 1 ? outcome : { failed: outcome.failed };
 }
 
+const MAX_UNCLOSED = 256;
+
+/** The parser reads the rest of the text again for each `$(` that is never closed, so those are counted first. */
+export function parseScript(text: string): ParsedScript {
+  const open: number[] = [];
+  for (const [mark] of text.matchAll(/\$?\(|\)/g)) {
+    if (mark === ")") open.pop();
+    else open.push((open.at(-1) ?? 0) + (mark === "(" ? 0 : 1));
+    if ((open.at(-1) ?? 0) > MAX_UNCLOSED) throw tooDeep();
+  }
+  return parse(text);
+}
+
 /** Bash joins such lines before it reads them, and the parser does not always. */
 const SPLIT_TOKEN = /[^\s\\&|](\\\n)+[^\s\\]|[&|](\\\n)+[&|<>]/;
 
@@ -87,7 +100,7 @@ export function runText(analysis: Analysis, text: string): Outcome {
   if (hasHole(text) && text.length === 1) return {};
   return analysis.nested(() => {
     analysis.source = { text: known, span: analysis.span };
-    return runScript(analysis, parse(known));
+    return runScript(analysis, parseScript(known));
   });
 }
 

@@ -131,6 +131,7 @@ describe("limits", () => {
   test.each([
     ["size", `echo ${"a".repeat(140_000)}`],
     ["substitutions", `${"echo $(".repeat(10_000)}a${")".repeat(10_000)}`],
+    ["unclosed substitutions", "$(".repeat(50_000)],
     ["groups", `${"{ ".repeat(100)}a${"; }".repeat(100)}`],
     ["wrappers", `${"env ".repeat(100)}a`],
     ["scripts", `${"eval ".repeat(100)}a`],

@@ -15,13 +15,15 @@ Options, Client = (
 asked = []
 
 
-async def allow(name, input, context):
+async def answer(name, input, context):
     asked.append(name)
+    if "refused" in input.get("command", ""):
+        return sdk.PermissionResultDeny(message="Not that one.")
     return sdk.PermissionResultAllow(updated_input=input)
 
 
 async def main():
-    options = Options(model="claude-sonnet-4-5", permission_mode="default", allowed_tools=["Read"], can_use_tool=allow)
+    options = Options(model="claude-sonnet-4-5", permission_mode="default", allowed_tools=["Read"], can_use_tool=answer)
     async with Client(options) as client:
         calls = []
         await client.query("Go.")

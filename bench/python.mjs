@@ -15,9 +15,11 @@ const ROUNDS = 5;
 
 const read = (cwd, index) => ({ name: "Read", input: { file_path: join(cwd, `${index}.txt`) } });
 const touch = (_, index) => ({ name: "Bash", input: { command: `touch ${index}.done` } });
+const refused = (_, index) => ({ name: "Bash", input: { command: `touch refused-${index}.done` } });
 const WORKLOADS = [
   { name: "Python: process start to the result of a one-tool turn", calls: 1, call: read, figure: "total" },
   { name: "Python: step in a turn of 50 Reads", calls: 50, call: read, figure: "step" },
+  { name: "Python: round trip to can_use_tool, denied", calls: 50, call: refused, figure: "step" },
   { name: "Python: Bash call approved by can_use_tool", calls: 50, call: touch, figure: "step" },
 ];
 
@@ -77,7 +79,7 @@ async function turn({ python, source, testing }, scratch, sdk, workload) {
       assert.equal(new Set(heard.match(/content \d+\./g)).size, workload.calls);
     } else {
       const touched = readdirSync(cwd).filter((file) => file.endsWith(".done"));
-      assert.deepEqual([report.asked, touched.length], [workload.calls, workload.calls]);
+      assert.deepEqual([report.asked, touched.length], [workload.calls, workload.call === touch ? workload.calls : 0]);
     }
     return report[workload.figure];
   } finally {

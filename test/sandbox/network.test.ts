@@ -45,6 +45,25 @@ test.each([
   expect(seen).toEqual([]);
 });
 
+test.each([
+  ["git", (url) => `git ls-remote ${url}/repo`],
+  ["npm", (url) => `npm view left-pad --registry ${url} --no-update-notifier --fetch-retries 0`],
+  ["Python", (url) => `/usr/bin/python3 -c 'import urllib.request as r; r.urlopen("${url}")'`],
+])("%s finds its way through the proxy", async (_, line) => {
+  const { url, seen } = await server();
+  const { script } = await confined({ allowedTools: ["WebFetch(domain:127.0.0.1)"] });
+  await script(`unset NO_PROXY no_proxy; ${line(url)}`);
+  expect(seen).not.toEqual([]);
+});
+
+test("a large body passes whole in both directions", async () => {
+  const { url } = await server();
+  const { script } = await confined({ allowedTools: ["WebFetch(domain:127.0.0.1)"] });
+  const send = (flag) => `${CURL} ${flag} --data-binary @body ${url} | wc -c`;
+  const { text } = await script(`head -c 20000000 /dev/zero > body; ${send("")}; ${send("-p")}`);
+  expect(text).toBe("20000007\n20000007");
+});
+
 test("a name is refused before it is looked up", async () => {
   const canUseTool = recording(deny);
   const { text } = await (await confined({ canUseTool })).script("curl -sS https://packages.invalid/x");

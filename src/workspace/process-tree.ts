@@ -33,26 +33,55 @@ function liveProcess(pid: number): { parent: number; session: number } | undefin
   return stat && state !== "Z" ? { parent: Number(parent), session: Number(session) } : undefined;
 }
 
-/** Processes that carry such a mark or share a leader's session, with all their descendants. */
-async function findProcesses(isMeant: MarkTest, leaders: ReadonlySet<number>): Promise<number[]> {
-  const found = new Set<number>();
-  const children = new Map<number, number[]>();
+interface Sighting {
+  pid: number;
+  parent: number;
+  session: number;
+  mark: string;
+}
+
+async function scan(): Promise<Sighting[]> {
+  const sightings: Sighting[] = [];
   const pace = pacer();
   for (const pid of readdirSync("/proc").map(Number).filter(Boolean)) {
     const live = liveProcess(pid);
-    if (!live) continue;
-    if (leaders.has(live.session) || isMeant(MARK_VALUE.exec(procFile(pid, "environ"))?.[1] ?? "")) found.add(pid);
-    else if (!children.get(live.parent)?.push(pid)) children.set(live.parent, [pid]);
+    if (live) sightings.push({ pid, ...live, mark: MARK_VALUE.exec(procFile(pid, "environ"))?.[1] ?? "" });
     await pace();
   }
-  for (const pid of found) for (const child of children.get(pid) ?? []) found.add(child);
+  return sightings;
+}
+
+let hasProc: boolean | undefined;
+let lastScan: Promise<unknown> = Promise.resolve();
+let nextScan: Promise<Sighting[]> | undefined;
+
+/** All who ask meanwhile share the next scan. One that is under way could have missed their newest process. */
+function sharedScan(): Promise<Sighting[]> {
+  nextScan ??= lastScan
+    .then(() => new Promise((resolve) => setImmediate(resolve)))
+    .then(() => {
+      nextScan = undefined;
+      const running = scan();
+      lastScan = running.catch(() => {});
+      return running;
+    });
+  return nextScan;
+}
+
+/** Processes that carry such a mark or share a leader's session, with all their descendants. */
+async function findProcesses(isMeant: MarkTest, leaders: ReadonlySet<number>): Promise<number[]> {
+  const sightings = await sharedScan();
+  const found = new Set(
+    sightings.filter(({ session, mark }) => leaders.has(session) || isMeant(mark)).map(({ pid }) => pid),
+  );
+  for (const member of found) for (const { pid, parent } of sightings) if (parent === member) found.add(pid);
   return [...found];
 }
 
 /** Ends the leaders' groups and, on Linux, whatever left them. */
 export async function stopProcesses(isMeant: MarkTest, leaders: ReadonlySet<number>): Promise<void> {
   const groups = [...leaders].map((pid) => -pid);
-  const hasProc = procFile(process.pid, "stat") !== "";
+  hasProc ??= procFile(process.pid, "stat") !== "";
   const isAlive = (id: number): boolean => (hasProc ? liveProcess(id) !== undefined : sendSignal(id, 0));
   let targets: number[] = [];
   // The last round is for what was forked while the one before it looked.

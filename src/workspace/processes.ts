@@ -37,7 +37,7 @@ export class ProcessFamily {
   readonly #mark = `${++families}.`;
   /** The leaders whose groups still have members, by mark. */
   readonly #leaders = new Map<string, number>();
-  #doomed: { marks: Set<string>; stopped: Promise<void> } | undefined;
+  #stopping: Promise<void> | undefined;
   #started = 0;
 
   /** Never throws: a process that cannot start says why on its error output, and exits with 127. */
@@ -59,19 +59,24 @@ export class ProcessFamily {
     const { pid } = child;
     if (pid !== undefined) this.#watch(child, pid, mark);
 
-    let stopping: Promise<void> | undefined;
+    let killed = false;
     const exited = new Promise<Exit>((resolve) => {
       child.on("error", (error) => resolve(failed(error)));
       child.on("exit", (code, signal) => resolve({ code, signal }));
     }).then(async (exit) => {
-      await stopping;
+      // An interrupt stops several commands, and is over only when all of them are.
+      if (killed) await this.#stopping;
       await drained(outputs);
       return exit;
     });
     return {
       exited,
       kill: () => {
-        stopping ??= this.#stop(mark);
+        if (killed) return;
+        killed = true;
+        const leader = this.#leaders.get(mark);
+        const stopped = stopProcesses((each) => each === mark, new Set(leader === undefined ? [] : [leader]));
+        this.#stopping = Promise.allSettled([this.#stopping, stopped]).then(() => {});
       },
       unref() {
         child.unref();
@@ -83,21 +88,6 @@ export class ProcessFamily {
   async close(): Promise<void> {
     if (this.#started === 0) return;
     await stopProcesses((mark) => mark.startsWith(this.#mark), new Set(this.#leaders.values()));
-  }
-
-  /** An interrupt stops all of a turn's commands at once, and one look at the machine's processes serves them. */
-  #stop(mark: string): Promise<void> {
-    if (!this.#doomed) {
-      const marks = new Set<string>();
-      const stopped = Promise.resolve().then(() => {
-        this.#doomed = undefined;
-        const leaders = [...marks].flatMap((each) => this.#leaders.get(each) ?? []);
-        return stopProcesses((each) => marks.has(each), new Set(leaders));
-      });
-      this.#doomed = { marks, stopped };
-    }
-    this.#doomed.marks.add(mark);
-    return this.#doomed.stopped;
   }
 
   #watch(child: ChildProcess, pid: number, mark: string): void {

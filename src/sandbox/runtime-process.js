@@ -1,5 +1,6 @@
 // The sandbox runtime keeps global state, traps signals and reads the working directory, so it gets a process
 // of its own. That process knows no session: it turns a profile into a command line, which the host runs.
+import { execFileSync } from "node:child_process";
 import { rmSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 
@@ -22,9 +23,17 @@ const ready = import(pathToFileURL(runtime).href).then(async ({ SandboxManager }
 // A failure to start is the answer to every request.
 ready.catch(() => {});
 
+/** The runtime gives a quoted line with another inside it. Unquoting both once spares every command two shells. */
+function wordsOf(line) {
+  const printed = execFileSync(bash, ["--norc", "-c", `printf '%s\\0' ${line}`], { encoding: "utf8" });
+  const words = printed.split("\0").slice(0, -1);
+  const inner = words.at(-1);
+  return inner.startsWith(`${bash} -c '`) ? [...words.slice(0, -3), ...wordsOf(inner)] : words;
+}
+
 process.on("message", async ({ id, filesystem }) => {
   try {
-    process.send({ id, line: await (await ready).wrapWithSandbox(entry, bash, { filesystem }) });
+    process.send({ id, words: wordsOf(await (await ready).wrapWithSandbox(entry, bash, { filesystem })) });
   } catch (error) {
     process.send({ id, error: error.message });
   }

@@ -29,7 +29,8 @@ export function userTemp(): string {
   return folder;
 }
 
-type Reply = { id: number; line: string } | { id: number; error: string };
+type Line = [file: string, ...args: string[]];
+type Reply = { id: number; words: Line } | { id: number; error: string };
 
 /** The sandbox runtime's process, which does not keep the host alive while it has nothing to answer. */
 export class Runtime {
@@ -41,7 +42,7 @@ export class Runtime {
   readonly #ended: Promise<unknown>;
   readonly #waiting = new Map<number, (reply: Reply) => void>();
   /** The line depends on the profile alone, so most commands need no round trip. */
-  readonly #lines = new Map<string, string>();
+  readonly #lines = new Map<string, Line>();
   #requests = 0;
   #alive = true;
 
@@ -85,8 +86,8 @@ export class Runtime {
     return this.#alive && entryAt(this.shared) !== undefined;
   }
 
-  /** A shell line that runs `ENTRY` under this profile. */
-  async lineFor({ writable, readOnly, hidden }: Profile): Promise<string> {
+  /** The command line that runs `ENTRY` under this profile. */
+  async lineFor({ writable, readOnly, hidden }: Profile): Promise<Line> {
     const filesystem = {
       allowWrite: writable,
       denyWrite: [...readOnly, ...[SHARED_TEMP].filter(entryAt)].map((path) => this.#literal(path)),
@@ -100,7 +101,7 @@ export class Runtime {
     return line;
   }
 
-  async #ask(filesystem: object): Promise<string> {
+  async #ask(filesystem: object): Promise<Line> {
     const id = ++this.#requests;
     this.#child.channel?.ref();
     const reply = await new Promise<Reply>((resolve) => {
@@ -110,7 +111,7 @@ export class Runtime {
     this.#waiting.delete(id);
     if (this.#waiting.size === 0) this.#child.channel?.unref();
     if ("error" in reply) throw new Error(reply.error);
-    return reply.line;
+    return reply.words;
   }
 
   /** The runtime takes `app/[id]` for a glob, and has no escape. On Linux it does follow a link. */

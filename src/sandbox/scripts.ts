@@ -102,6 +102,8 @@ export function linuxVariables({ profile, confinement, parts, env, shared }: Lau
   return {
     // The runtime starts `socat` twice, by that name. This skips the SOCKS relay, and a `socat` in the workspace.
     "BASH_FUNC_socat%%": '() { [[ $1 == *:3128,* ]] && exec "$ASSENT_SOCAT" "$1,pf=ip4" "$2"; }',
+    // Under ssh, the runtime's outermost bash would read ~/.bashrc.
+    SHLVL: "1",
     ASSENT_SOCAT: parts.socat ?? "",
     ASSENT_SETPRIV: parts.setpriv ?? "",
     ASSENT_FORWARDED: [...ports.values()].join(" "),

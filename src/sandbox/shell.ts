@@ -77,7 +77,7 @@ export class ConfinedShell implements Shell {
     const [runtime, before] = await Promise.all([services.runtime(), look()]);
     const profile = profileOf(confinement, rules.places, before, { readOnly, placeholders });
     const own = this.#ownFolders(runtime, rules.places.cwd.realPath);
-    const line = await runtime.lineFor({
+    const [file, ...args] = await runtime.lineFor({
       writable: [...profile.writable, ...own.writable],
       // In a project's node_modules, the runtime's programs would be the command's to replace.
       readOnly: [...profile.readOnly, dirname(dirname(parts.runtime))],
@@ -89,8 +89,8 @@ export class ConfinedShell implements Shell {
     const symptoms = new Symptoms(profile);
     services.proxy.admit(passage);
     const running = this.#family.start({
-      file: parts.bash,
-      args: ["--norc", "-c", `exec ${line}`],
+      file,
+      args,
       cwd,
       env: {
         ...shellEnvironment(env),

@@ -1,6 +1,7 @@
 import type { Agent, ClientRequest, IncomingMessage, OutgoingHttpHeaders } from "node:http";
 import { createParser } from "eventsource-parser";
 import { messageOf } from "../core/errors.ts";
+import type { HttpProxy } from "../workspace/proxy.ts";
 import { Failure, networkFailure, parseJson, providerFailure, transient } from "./failure.ts";
 import { isObject, tooLarge } from "./reply.ts";
 import { watch } from "./watchdog.ts";
@@ -13,8 +14,7 @@ const LINGER_MS = 250;
 
 export interface Route {
   url: URL;
-  /** Set where a proxy is used. */
-  proxy?: { agent: Agent; host: string } | undefined;
+  proxy?: HttpProxy | undefined;
 }
 
 export interface Post extends Route {

@@ -18,6 +18,8 @@ test.each([
   [{ NO_PROXY: "*" }, "server"],
   [{ no_proxy: "example.com, 127.0.0.1" }, "server"],
   [{ NO_PROXY: "HOST" }, "server"],
+  [{ NO_PROXY: "10.0.0.0/8,127.0.0.0/8" }, "server"],
+  [{ NO_PROXY: "127.0.0.2/31,::/0,127.0.0.1/33,127.0.0.1/,a/8" }, "proxy"],
   [{ NO_PROXY: "127.0.0.1:1,27.0.0.1" }, "proxy"],
   [{ HTTP_PROXY: undefined, HTTPS_PROXY: "PROXY" }, "server"],
   [{ HTTP_PROXY: undefined, http_proxy: "PROXY" }, "proxy"],
@@ -36,6 +38,7 @@ test.each([
   ["api.model.test", "*.model.test"],
   ["model.test", "model.test:443"],
   ["[::1]", "::1"],
+  ["[2001:db8::5]", "2001:db8::/32"],
 ])("%s is exempted by NO_PROXY=%s", async (host, NO_PROXY) => {
   // Only the choice of a route: nothing is sent.
   const { routeTo } = await import("../../src/models/proxy.ts");

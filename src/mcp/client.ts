@@ -19,11 +19,27 @@ import { httpTransport } from "./http-transport.ts";
 import { ProcessTransport } from "./process-transport.ts";
 
 const TIMEOUTS = { MCP_TIMEOUT: 60_000, MCP_TOOL_TIMEOUT: 600_000 };
+/** Progress starts a call's timeout again, up to this many times its length in all. */
+const TIMEOUTS_PER_CALL = 10;
+const LONGEST_TIMER = 2 ** 31 - 1;
 const MAX_PAGES = 2000;
 const MAX_PROBLEM = 2000;
 
 const statusOf = (error: unknown): number | undefined =>
   error instanceof SdkHttpError ? error.status : error instanceof SseError ? error.code : undefined;
+
+/** The protocol has 404 for this, and the reference servers answer 400. Either way the call did not run. */
+const forgotSession = (error: unknown): boolean =>
+  statusOf(error) === 404 || (statusOf(error) === 400 && /session/i.test(messageOf(error)));
+
+/** Keeps a request to a silent server from holding the host alive. The client has no option for its timers. */
+function unreferenceTimers(client: Client): void {
+  const timers: Map<number, { timeoutId: NodeJS.Timeout }> = Reflect.get(client, "_timeoutInfo");
+  timers.set = (id, timer) => {
+    timer.timeoutId.unref();
+    return Map.prototype.set.call(timers, id, timer);
+  };
+}
 
 /** A server in another process, or on another machine. */
 export class OutsideConnection implements Connection {
@@ -32,7 +48,7 @@ export class OutsideConnection implements Connection {
   readonly #env: Environment;
   readonly #events: ConnectionEvents;
   readonly #variables: Variables;
-  readonly #endpoint: Endpoint;
+  #endpoint: Endpoint;
   #client: Client | undefined;
   #transport: Transport | undefined;
   #renewal: Promise<void> | undefined;
@@ -51,7 +67,7 @@ export class OutsideConnection implements Connection {
 
   #timeout(name: keyof typeof TIMEOUTS): number {
     const given = Number(this.#env.get(name));
-    return given > 0 ? Math.min(given, 2 ** 31 - 1) : TIMEOUTS[name];
+    return given > 0 ? Math.min(given, LONGEST_TIMER) : TIMEOUTS[name];
   }
 
   async #open(): Promise<void> {
@@ -59,8 +75,22 @@ export class OutsideConnection implements Connection {
     const late = new Error(`It did not answer within ${timeout} ms. MCP_TIMEOUT sets that limit.`);
     let deadline: NodeJS.Timeout | undefined;
     const expired = new Promise((_, reject) => (deadline = setTimeout(reject, timeout, late).unref()));
-    await Promise.race([this.#handshake().then(() => this.#refresh()), expired]).catch((error) => this.#fail(error));
+    await Promise.race([this.#reach().then(() => this.#refresh()), expired]).catch((error) => this.#fail(error));
     clearTimeout(deadline);
+  }
+
+  /** A URL with no `type` may be that of an SSE server, which refuses the first POST. */
+  async #reach(): Promise<void> {
+    try {
+      await this.#handshake();
+    } catch (error) {
+      const endpoint = this.#endpoint;
+      if (endpoint.type !== "http" || !endpoint.guessed || ![400, 404, 405].includes(statusOf(error) ?? 0)) throw error;
+      await this.#transport?.close();
+      if (this.#closing) return;
+      this.#endpoint = { ...endpoint, type: "sse" };
+      await this.#connect("legacy").catch(() => Promise.reject(error));
+    }
   }
 
   /** Some older servers exit when probed for the 2026 protocol, so only one that refuses the older handshake is. */
@@ -76,7 +106,7 @@ export class OutsideConnection implements Connection {
 
   #newTransport(): Transport {
     const endpoint = this.#endpoint;
-    if (endpoint.type !== "stdio") return httpTransport(endpoint.type, endpoint.url, endpoint.headers);
+    if (endpoint.type !== "stdio") return httpTransport(endpoint, this.#env);
     const env = { ...this.#env.forChildren(), ...endpoint.env };
     return new ProcessTransport(endpoint.command, endpoint.args, this.#cwd, env);
   }
@@ -93,6 +123,7 @@ export class OutsideConnection implements Connection {
         logger: {},
       },
     );
+    unreferenceTimers(client);
     this.#client = client;
     this.#transport = this.#newTransport();
     await client.connect(this.#transport, { timeout: 2 * this.#timeout("MCP_TIMEOUT") });
@@ -130,37 +161,43 @@ export class OutsideConnection implements Connection {
         description: tool.description ?? "",
         inputSchema: tool.inputSchema,
         readOnly: false,
-        call: (input, { signal }) =>
-          this.#call(tool, input, signal).catch((error) => {
-            throw new Error(this.#explain(error));
-          }),
+        call: (input, { signal }) => this.#call(tool, input, signal),
       })),
     });
   }
 
-  async #call(tool: ListedTool, input: Arguments, signal: AbortSignal): Promise<McpToolResult> {
+  async #call(tool: ListedTool, input: Arguments, interrupt: AbortSignal): Promise<McpToolResult> {
     const timeout = this.#timeout("MCP_TOOL_TIMEOUT");
-    const send = (): Promise<McpToolResult> =>
-      (this.#client as Client).callTool(
-        { name: tool.name, arguments: input },
-        { signal, timeout, resetTimeoutOnProgress: true, onprogress() {} },
-      );
+    const longest = Math.min(timeout * TIMEOUTS_PER_CALL, LONGEST_TIMER);
+    const overdue = new AbortController();
+    // This timer is also what keeps Node alive for the answer.
+    const timer = setTimeout(() => overdue.abort(), longest);
+    const signal = AbortSignal.any([interrupt, overdue.signal]);
+    const options = { signal, timeout, resetTimeoutOnProgress: true, onprogress() {} };
+    try {
+      return await this.#inSession((client) => client.callTool({ name: tool.name, arguments: input }, options));
+    } catch (error) {
+      const silent = error instanceof SdkError && error.code === SdkErrorCode.RequestTimeout;
+      if (!silent && !overdue.signal.aborted) throw new Error(this.#explain(error));
+      const limit = overdue.signal.aborted ? longest : timeout;
+      throw new Error(`No answer came within ${limit} ms (MCP_TOOL_TIMEOUT). The call may still have taken effect.`);
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  /** Sends once more, in a new session, if the server has forgotten this one. */
+  async #inSession(send: (client: Client) => Promise<McpToolResult>): Promise<McpToolResult> {
     await this.#renewal;
     const client = this.#client as Client;
     try {
-      return await send();
+      return await send(client);
     } catch (error) {
-      if (error instanceof SdkError && error.code === SdkErrorCode.RequestTimeout) {
-        throw new Error(
-          `No answer came within ${timeout} ms (MCP_TOOL_TIMEOUT). The call may still have taken effect.`,
-        );
-      }
       if (statusOf(error) === 401) this.#fail(error);
-      // 404 means that the server has forgotten the session, so the call did not run.
-      if (statusOf(error) !== 404 || !client.transport?.sessionId || this.#closing) throw error;
+      if (!forgotSession(error) || !client.transport?.sessionId || this.#closing) throw error;
       if (this.#client === client) this.#renewal = this.#open().finally(() => client.close());
       await this.#renewal;
-      return send();
+      return send(this.#client as Client);
     }
   }
 

@@ -4,7 +4,7 @@ import { didYouMean } from "../core/nearest.ts";
 
 export type Endpoint =
   | { type: "stdio"; command: string; args: string[]; env: Record<string, string> }
-  | { type: "http" | "sse"; url: URL; headers: Record<string, string> };
+  | { type: "http" | "sse"; url: URL; headers: Record<string, string>; guessed: boolean };
 
 const TYPES = ["stdio", "http", "sse"];
 /** Shorter values, such as a port, would blot out innocent parts of a message. */
@@ -68,7 +68,7 @@ export function endpointOf(config: Arguments, variables: Variables): Endpoint {
   if (type === "http" || type === "sse") {
     const url = URL.parse(text("url", config.url));
     if (!url || !/^https?:$/.test(url.protocol)) throw new Error('"url" must start with http:// or https://.');
-    return { type, url, headers: table("headers") };
+    return { type, url, headers: table("headers"), guessed: !config.type };
   }
   const hint = type.startsWith("snowflake-") ? " It runs only on Snowflake's servers." : didYouMean(type, TYPES);
   throw new Error(`The type "${type}" is not supported: use stdio, http or sse.${hint}`);

@@ -8,6 +8,9 @@ import {
   StreamableHTTPClientTransport,
   type Transport,
 } from "@modelcontextprotocol/client";
+import type { Environment } from "../core/environment.ts";
+import { type HttpProxy, proxyFor } from "../workspace/proxy.ts";
+import type { Endpoint } from "./config.ts";
 import { MAX_MESSAGE_BYTES } from "./connection.ts";
 
 const WITHOUT_BODY = [204, 205, 304];
@@ -26,10 +29,10 @@ function limit(response: http.IncomingMessage): void {
  * would hold the host for as long as a server keeps its event stream open, and cuts a quiet stream after 5 minutes.
  * The client follows redirects itself, within the server's origin.
  */
-function unreferencedFetch(address: string | URL, init: RequestInit = {}): Promise<Response> {
+function unreferencedFetch(url: URL, init: RequestInit, proxy: HttpProxy | undefined): Promise<Response> {
   return new Promise((resolve, reject) => {
-    const url = new URL(address);
     const request = (url.protocol === "https:" ? https : http).request(url, {
+      agent: proxy?.agent,
       method: init.method,
       headers: Object.fromEntries(new Headers(init.headers)),
     });
@@ -38,7 +41,9 @@ function unreferencedFetch(address: string | URL, init: RequestInit = {}): Promi
     init.signal?.addEventListener("abort", abort);
     request.on("close", () => init.signal?.removeEventListener("abort", abort));
     request.on("socket", (socket) => socket.unref());
-    request.on("error", reject);
+    request.on("error", (error) =>
+      reject(proxy && !init.signal?.aborted ? new Error(`${error.message}, through the proxy ${proxy.host}`) : error),
+    );
     request.on("response", (response) => {
       try {
         const { statusCode: status = 0, statusMessage: statusText, headersDistinct } = response;
@@ -76,7 +81,14 @@ class StreamableTransport extends StreamableHTTPClientTransport {
   }
 }
 
-export function httpTransport(type: "http" | "sse", url: URL, headers: Record<string, string>): Transport {
-  const options = { fetch: unreferencedFetch, requestInit: { headers } };
+function reconnectionScheduler(reconnect: () => void, delay: number): () => void {
+  const timer = setTimeout(reconnect, delay).unref();
+  return () => clearTimeout(timer);
+}
+
+export function httpTransport({ type, url, headers }: Extract<Endpoint, { url: URL }>, env: Environment): Transport {
+  const fetch = async (address: string | URL, init: RequestInit = {}): Promise<Response> =>
+    unreferencedFetch(new URL(address), init, await proxyFor(url, env));
+  const options = { fetch, requestInit: { headers }, reconnectionScheduler };
   return type === "sse" ? new SSEClientTransport(url, options) : new StreamableTransport(url, options);
 }

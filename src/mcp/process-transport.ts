@@ -65,6 +65,8 @@ export class ProcessTransport implements Transport {
     });
     child.stdin.on("error", (error) => this.onerror?.(error));
     child.stdout.on("data", (chunk: Buffer) => this.#receive(chunk));
+    // A server may sign off by closing its output. No answer can come after that.
+    child.stdout.on("end", () => void this.close());
     child.stderr.setEncoding("utf8").on("data", (text: string) => {
       this.#lastWords = (this.#lastWords + text).slice(-STDERR_TAIL);
     });

@@ -5,7 +5,7 @@ import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { builtPackage } from "../support/built.ts";
 import { folder } from "../support/folder.ts";
-import { alive, everythingOver, moody, pidsIn } from "./support.ts";
+import { alive, everythingOver, listen, moody, pidsIn } from "./support.ts";
 
 const { root } = builtPackage();
 
@@ -36,6 +36,15 @@ test("idle servers let the host exit, and end with it", async () => {
   const outcome = await runHost(cwd, { local: moody("stubborn"), http: http.config, sse: sse.config }, "");
   expect(outcome).toEqual({ stdout: "hi\nEcho: hi\nEcho: hi\n", stderr: "" });
   await expect.poll(() => pidsIn(cwd).map(alive)).toEqual([false, false]);
+});
+
+test("servers that never start let the host exit", async () => {
+  const cwd = folder();
+  const url = await listen(() => {});
+  const mcpServers = { local: moody("late"), http: { url }, sse: { type: "sse", url } };
+  const outcome = await runHost(cwd, mcpServers, 'console.log("Ended");');
+  expect([outcome.stdout, outcome.signal]).toEqual([expect.stringContaining("Ended"), undefined]);
+  await expect.poll(() => pidsIn(cwd).map(alive)).toEqual([false]);
 });
 
 test("a server ends with a host that is killed", async () => {

@@ -33,6 +33,11 @@ describe("the reference servers", () => {
     expect(result.is_error).toBe(true);
   });
 
+  test("a URL with no type may be an SSE server's", async () => {
+    const { use } = await withServer({ url: (await everythingOver("sse")).config.url });
+    expect((await use("mcp__srv__get-sum", { a: 2, b: 3 })).content).toContain("5");
+  });
+
   test("server-filesystem writes only with assent", async () => {
     const cwd = folder({ "a.txt": "alpha" });
     const { use } = await withServer(node(official("filesystem"), "."), {
@@ -133,6 +138,17 @@ describe("a server in trouble", () => {
   test("a call that never ends times out", async () => {
     const { use } = await withServer(moody(), { env: { MCP_TOOL_TIMEOUT: "200" } });
     expect(await use("mcp__srv__hang")).toMatchObject({ is_error: true, content: has("within 200 ms") });
+  });
+
+  test("a call that only ever reports progress times out, and is cancelled", async () => {
+    const { cwd, use } = await withServer(moody("busy"), { env: { MCP_TOOL_TIMEOUT: "200" } });
+    expect(await use("mcp__srv__hang")).toMatchObject({ is_error: true, content: has("No answer came") });
+    await expect.poll(() => existsSync(join(cwd, "cancelled"))).toBe(true);
+  });
+
+  test("a server that closes its output ends the call", async () => {
+    const { use, status } = await withServer(moody("mute"));
+    expect([(await use("mcp__srv__hang")).is_error, (await status("srv")).status]).toEqual([true, "failed"]);
   });
 
   test("an interrupt cancels the call at the server", async () => {

@@ -1,6 +1,6 @@
 // An MCP server on stdio, written without a library so that it can misbehave. Its argument picks how.
 import { spawn } from "node:child_process";
-import { existsSync, writeFileSync } from "node:fs";
+import { closeSync, existsSync, writeFileSync } from "node:fs";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 
@@ -12,8 +12,12 @@ const never = new Promise(() => {});
 const tools = {
   echo: ({ text }) => say(text),
   variable: ({ name }) => say(process.env[name] ?? "unset"),
-  hang: () => {
+  hang: (_, progressToken) => {
     writeFileSync("hanging", "");
+    let progress = 0;
+    const report = () => send({ method: "notifications/progress", params: { progressToken, progress: ++progress } });
+    if (mood === "busy") setInterval(report, 20).unref();
+    if (mood === "mute") closeSync(1);
     return never;
   },
   die: () => {
@@ -59,7 +63,7 @@ const methods = {
       nextCursor: end < names.length ? String(end) : undefined,
     };
   },
-  "tools/call": ({ name, arguments: input }) => tools[name](input),
+  "tools/call": ({ name, arguments: input, _meta }) => tools[name](input, _meta?.progressToken),
   "notifications/cancelled": () => writeFileSync("cancelled", ""),
 };
 

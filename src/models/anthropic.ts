@@ -4,7 +4,7 @@ import type { ModelReply, ModelRequest } from "../core/model.ts";
 import { type BodyFormat, CLOSE_BODY, openBody, toJson, toolSerialiser } from "./body.ts";
 import { claudeSettings } from "./catalog.ts";
 import { type Dialect, type DialectOptions, SNOWFLAKE_OUTPUT_CAP } from "./endpoint.ts";
-import { type Failure, providerFailure } from "./failure.ts";
+import { type Failure, FEW_RETRIES, providerFailure, transient } from "./failure.ts";
 import { decodedText, fittingId, fittingName } from "./history.ts";
 import { asCount, asText, type Draft, type ReplyBuilder } from "./reply.ts";
 import { acceptedSchema } from "./tool-schema.ts";
@@ -16,6 +16,8 @@ const MESSAGE_END = "}]}";
 const CLOSE_BODY_MARKED = Buffer.from(`,"cache_control":${toJson(CACHE)}${MESSAGE_END}]}`);
 /** The version that Snowflake and every gateway take. The requests are valid under 2026-10-21 too. */
 const HEADERS = { "anthropic-version": "2023-06-01" };
+const EFFORT_REFUSED = /output_config|\beffort\b|adaptive thinking|thinking(\.(type|adaptive|enabled)|: Extra)/;
+const OUTPUT_CAP = /max_tokens: \d+ > (\d+)/;
 
 /** Anthropic Messages. */
 export class MessagesDialect implements Dialect {
@@ -27,16 +29,21 @@ export class MessagesDialect implements Dialect {
   /** Not every server can place the cache mark by itself. */
   #marksLastBlock: boolean;
   #takesEffort = true;
+  #outputCap: number;
 
   constructor(options: DialectOptions) {
     this.#options = options;
     this.#marksLastBlock = options.snowflake ?? false;
+    this.#outputCap = options.snowflake ? SNOWFLAKE_OUTPUT_CAP : Infinity;
   }
 
   body({ system, tools, messages, effort: wanted }: ModelRequest): Buffer[] {
-    const { model, origin, snowflake } = this.#options;
-    const cap = snowflake ? SNOWFLAKE_OUTPUT_CAP : undefined;
-    const { maxTokens, thinking, effort } = claudeSettings(model, this.#takesEffort ? wanted : undefined, cap);
+    const { model, origin } = this.#options;
+    const { maxTokens, thinking, effort } = claudeSettings(
+      model,
+      this.#takesEffort ? wanted : undefined,
+      this.#outputCap,
+    );
     const settings: Omit<Anthropic.MessageCreateParamsStreaming, "messages"> = {
       model,
       max_tokens: maxTokens,
@@ -59,9 +66,14 @@ export class MessagesDialect implements Dialect {
       this.#marksLastBlock = true;
       return "Marking the cache in the last message instead.";
     }
-    if (this.#takesEffort && /output_config|\beffort\b|thinking\.(type|adaptive|enabled)/.test(message)) {
+    if (this.#takesEffort && EFFORT_REFUSED.test(message)) {
       this.#takesEffort = false;
       return "Going on with the model's own effort.";
+    }
+    const cap = Number(OUTPUT_CAP.exec(message)?.[1]);
+    if (cap < this.#outputCap) {
+      this.#outputCap = cap;
+      return `Going on with replies of at most ${cap} tokens.`;
     }
     return undefined;
   }
@@ -147,6 +159,9 @@ function eventReader(reply: ReplyBuilder): (data: string) => boolean {
         readUsage(reply, event.message.usage);
         break;
       case "message_delta":
+        if (event.delta.stop_reason === "schema_enforcement_failed") {
+          throw transient("the provider rejected the reply for breaking its schema", FEW_RETRIES);
+        }
         if (event.delta.stop_reason) reply.stop = STOPS.get(event.delta.stop_reason) ?? "end_turn";
         readUsage(reply, event.usage);
         break;

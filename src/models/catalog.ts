@@ -1,7 +1,8 @@
 import type { Effort } from "../core/model.ts";
 
 export const CLAUDE = { sonnet: "claude-sonnet-5-6", opus: "claude-opus-5-6", haiku: "claude-haiku-5-5" };
-export const OPENAI_DEFAULT = "gpt-5.6-terra";
+/** The last GPT that can both reason and call tools on Chat Completions. */
+export const OPENAI_DEFAULT = "gpt-5.2";
 
 export type Alias = keyof typeof CLAUDE;
 export const isAlias = (name: string): name is Alias => Object.hasOwn(CLAUDE, name);
@@ -51,12 +52,13 @@ export const THINKING_BUDGET = { minimal: 1024, low: 4096, medium: 10_000, high:
 /** From 4.6 on Claude takes an effort and paces its own thinking; 3.7 to 4.5 take a budget of tokens. */
 export function claudeSettings(model: string, effort: Effort | undefined, outputCap = Infinity): ClaudeSettings {
   const version = claudeVersion(model);
-  if (version !== undefined && version < 3.7) return { maxTokens: version < 3.5 ? 4096 : 8192 };
-  const roomy = effort && version !== undefined && version >= 4.5;
+  if (version !== undefined && version < 3.7) return { maxTokens: Math.min(version < 3.5 ? 4096 : 8192, outputCap) };
+  // Thinking counts against the limit, and from 5 on Claude thinks unasked.
+  const roomy = version !== undefined && version >= (effort ? 4.5 : 5);
   const maxTokens = Math.min(roomy ? 64_000 : 32_000, outputCap);
   if (!effort) return { maxTokens };
   if (version === undefined || version < 4.6) {
-    const budget = Math.min(THINKING_BUDGET[effort], maxTokens * 0.75);
+    const budget = Math.min(THINKING_BUDGET[effort], Math.floor(maxTokens * 0.75));
     return { maxTokens, thinking: { type: "enabled", budget_tokens: budget } };
   }
   const level = effort === "minimal" ? "low" : effort;
@@ -67,10 +69,13 @@ export function claudeSettings(model: string, effort: Effort | undefined, output
 
 /** The nearest `reasoning_effort` that the model takes. GPT-4 and older take none. */
 export function reasoningEffort(model: string, effort: Effort | undefined): Effort | undefined {
+  // Left to itself, the default model does not reason at all.
+  if (!effort) return model === OPENAI_DEFAULT ? "medium" : undefined;
   const gpt = gptVersion(model);
   if (gpt !== undefined && gpt < 5) return undefined;
   if (effort === "minimal") return gpt === 5 ? "minimal" : "low";
   if (effort !== "xhigh" && effort !== "max") return effort;
-  if (gpt === undefined || gpt < 5.2) return "high";
+  // Snowflake, whose ids start so, goes no higher for any model.
+  if (gpt === undefined || gpt < 5.2 || model.startsWith("openai-")) return "high";
   return gpt < 6 ? "xhigh" : effort;
 }

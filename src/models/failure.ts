@@ -47,8 +47,17 @@ const TOO_LONG = new RegExp(
   ].join("|"),
   "i",
 );
-const SPENT =
-  /insufficient_quota|billing_(error|hard_limit|not_active)|credit balance is too low|insufficient (balance|credits)|specified (\w+ )?API usage limits|spend_limit/i;
+const SPENT = new RegExp(
+  [
+    "insufficient(_quota| balance| credits)",
+    "billing_(error|hard_limit|not_active)",
+    "credit[_ ]balance(_exhausted| is too low)",
+    "reached your (\\w+ ){0,2}API usage limits",
+    "spend_limit",
+    "usage_limit_exceeded",
+  ].join("|"),
+  "i",
+);
 const THROTTLED = /rate.?limit|too many requests|throttl/i;
 
 /** An error inside a stream has a type and no status. */
@@ -69,7 +78,9 @@ export function providerFailure(body: unknown, httpStatus?: number, headers: Hea
   const detail = (typeof error.message === "string" ? error.message : JSON.stringify(error)).trim();
   const words = `${error.type} ${error.code} ${error.details?.error_code} ${detail.slice(0, 10 * MAX_DETAIL)}`;
   const message = `${httpStatus ? `HTTP ${httpStatus}: ` : ""}${shortened(detail) || "no reason given"}`;
-  const retry = { status, retries: Infinity, retryAfterMs: retryAfter(headers) };
+  // The official clients let this header overrule the status.
+  const advice = headers["x-should-retry"];
+  const retry = { status, retries: advice === "false" ? 0 : Infinity, retryAfterMs: retryAfter(headers) };
 
   // Snowflake reports an expired token with status 200.
   if (status === 401 || status === 403 || code === 390112) {
@@ -78,10 +89,10 @@ export function providerFailure(body: unknown, httpStatus?: number, headers: Hea
   if (status === 402 || SPENT.test(words)) return new Failure("billing_error", message);
   if (status === 413 || TOO_LONG.test(words)) return new Failure("invalid_request", message, { tooLong: true });
   if (status === 429 || THROTTLED.test(words)) return new Failure("rate_limit", message, retry);
-  if (status && status < 500 && status !== 408 && status !== 409) {
+  if (status && status < 500 && status !== 408 && status !== 409 && advice !== "true") {
     return new Failure("invalid_request", message, { status });
   }
-  return new Failure("server_error", message, headers["x-should-retry"] === "false" ? { status } : retry);
+  return new Failure("server_error", message, retry);
 }
 
 /** Cut at a space, so that no part of a key is left where masking would miss it. */

@@ -94,6 +94,6 @@ export function fittingId(id: string, pattern: RegExp): string {
 }
 
 /** A model may have called a tool by a name that no API takes back. */
-export const fittingName = (name: string): string => name.replace(/[^\w-]/g, "_").slice(0, 128) || "unnamed";
+export const fittingName = (name: string): string => name.replace(/[^\w-]/g, "_").slice(0, 64) || "unnamed";
 
 export const decodedText = (base64: string): string => Buffer.from(base64, "base64").toString();

@@ -34,10 +34,33 @@ export interface Adapter {
 export type Identity = Pick<Model, "name" | "id" | "origin" | "keySource"> & { contextWindow?: number | undefined };
 
 /** Parts of a history that a provider may refuse. Left in, they would fail every later turn too. */
-const DISPENSABLE = [
-  { refusal: /signature|thinking.{0,80}block|reasoning_content/i, strip: withoutThinking, what: "earlier thinking" },
-  { refusal: /image|\b(pdf|documents?|vision)\b|multi-?modal|media.?type/i, strip: withoutMedia, what: "attachments" },
-];
+const THINKING = {
+  refusal: /signature|thinking.{0,80}block|reasoning_content/i,
+  strip: withoutThinking,
+  what: "earlier thinking",
+};
+const ATTACHMENTS = {
+  refusal: /image|\b(pdf|documents?|vision)\b|multi-?modal|media.?type/i,
+  strip: withoutMedia,
+  what: "attachments",
+};
+
+/** The history without what the failure blames. Few refusals of an attachment name it, so any other is tried so too. */
+function lighten(
+  { kind, message, traits }: Failure,
+  messages: readonly Message[],
+): { messages: Message[]; change: string } | undefined {
+  // llama.cpp refuses an image with status 500.
+  if (![400, 415, 422, 500].includes(traits.status ?? 0)) return undefined;
+  const blamed = [THINKING, ATTACHMENTS].filter(({ refusal }) => refusal.test(message));
+  for (const { strip, what } of kind === "invalid_request" ? [...blamed, ATTACHMENTS] : blamed) {
+    const lighter = messages.map(strip);
+    if (lighter.some((after, index) => after !== messages[index])) {
+      return { messages: lighter, change: `Going on without the ${what}.` };
+    }
+  }
+  return undefined;
+}
 
 /** Gives every adapter the same retry budget and the same errors. */
 export class RetryingModel implements Model {
@@ -69,19 +92,24 @@ export class RetryingModel implements Model {
 
   async generate(request: ModelRequest): Promise<ModelReply> {
     const { signal } = request;
+    const stripped = this.#stripped;
+    let sent = stripped ? { ...request, messages: request.messages.map((m) => stripped.get(m) ?? m) } : request;
     for (let retries = 0, waited = 0; ; ) {
       signal.throwIfAborted();
-      const stripped = this.#stripped;
-      const sent = stripped ? { ...request, messages: request.messages.map((m) => stripped.get(m) ?? m) } : request;
       const reply = new ReplyBuilder(this.name, request.onPartial);
       try {
         await this.#adapter.attempt(sent, reply, this.#stallMs);
-        return reply.finish();
+        const finished = reply.finish();
+        if (sent !== request) this.#remember(request.messages, sent.messages);
+        return finished;
       } catch (error) {
         signal.throwIfAborted();
         if (error instanceof ModelError) throw error;
         const failure = error instanceof Failure ? error : new Failure("unknown", messageOf(error));
-        const change = this.#adapter.adapt?.(failure) ?? this.#strip(failure, request.messages);
+        const adapted = this.#adapter.adapt?.(failure);
+        const lighter = adapted ? undefined : lighten(failure, sent.messages);
+        if (lighter) sent = { ...request, messages: lighter.messages };
+        const change = adapted ?? lighter?.change;
         if (change) {
           request.warn(`${this.#describe(failure)} ${change}`);
           continue;
@@ -100,21 +128,12 @@ export class RetryingModel implements Model {
     }
   }
 
-  #strip({ message, traits }: Failure, messages: readonly Message[]): string | undefined {
-    // llama.cpp refuses an image with status 500.
-    if (![400, 415, 422, 500].includes(traits.status ?? 0)) return undefined;
-    const part = DISPENSABLE.find(({ refusal }) => refusal.test(message));
-    if (!part) return undefined;
-    let changed = false;
-    for (const original of messages) {
-      const before = this.#stripped?.get(original) ?? original;
-      const after = part.strip(before);
-      if (after === before) continue;
-      this.#stripped ??= new WeakMap();
-      this.#stripped.set(original, after);
-      changed = true;
+  /** Only after a reply: a part stays in if leaving it out did not help. */
+  #remember(originals: readonly Message[], sent: readonly Message[]): void {
+    this.#stripped ??= new WeakMap();
+    for (const [index, original] of originals.entries()) {
+      if (sent[index] !== original) this.#stripped.set(original, sent[index] as Message);
     }
-    return changed ? `Going on without the ${part.what}.` : undefined;
   }
 
   #describe({ message }: Failure): string {

@@ -9,7 +9,8 @@ const shown = { type: "adaptive", display: "summarized" };
 const budget = (budget_tokens) => ({ type: "enabled", budget_tokens });
 
 test.each([
-  ["claude-sonnet-5-6", undefined, 32_000, undefined, undefined],
+  ["claude-sonnet-5-6", undefined, 64_000, undefined, undefined],
+  ["claude-sonnet-4-6", undefined, 32_000, undefined, undefined],
   ["claude-sonnet-5-6", "xhigh", 64_000, shown, "xhigh"],
   ["claude-opus-5", "minimal", 64_000, shown, "low"],
   ["claude-opus-4-7", "max", 64_000, shown, "max"],
@@ -90,8 +91,12 @@ test("marks the last block for a gateway that refuses the mark at the top", asyn
   expect(body.messages.map(({ content }) => "cache_control" in content.at(-1))).toEqual([false, false, true]);
 });
 
-test("drops an effort that the server refuses, and says so", async () => {
-  const server = await rawServer(json(400, { error: { message: "output_config: not permitted" } }), messagesText("Hi"));
+test.each([
+  "output_config: not permitted",
+  "adaptive thinking is not supported on this model",
+  "thinking: Extra inputs are not permitted",
+])("drops an effort, and says so, after: %s", async (message) => {
+  const server = await rawServer(json(400, { error: { message } }), messagesText("Hi"));
   const { result, warnings } = await run({ model, effort: "high", env: server.env });
   expect([result.result, server.requests[1].body.output_config]).toEqual(["Hi", undefined]);
   expect(warnings.join()).toContain("own effort");
@@ -124,4 +129,21 @@ test("a refusal with no words is an error that is not retried", async () => {
   const server = await rawServer(sse(...messageEvents([], "refusal")));
   const { result } = await run({ model, env: server.env });
   expect([result.errors, server.requests.length]).toEqual([[expect.stringContaining("refused")], 1]);
+});
+
+test("keeps to the output limit that a refusal names, once", async () => {
+  const message = "max_tokens: 32000 > 8191, which is the maximum allowed number of output tokens";
+  const server = await rawServer(json(400, { error: { message } }));
+  await run({ model: "anthropic/house-model", effort: "max", env: server.env });
+  expect(server.requests.map(({ body }) => [body.max_tokens, body.thinking.budget_tokens])).toEqual([
+    [32_000, 24_000],
+    [8191, 6143],
+  ]);
+});
+
+test("runs no call from a reply that the provider marks as breaking its schema", async () => {
+  const read = [{ type: "tool_use", id: "toolu_1", name: "Read", input: { file_path: "a.txt" } }];
+  const server = await rawServer(sse(...messageEvents([read], "schema_enforcement_failed")), messagesText("Hi"));
+  const { result, asked } = await run({ model, env: server.env });
+  expect([result.result, asked]).toEqual(["Hi", []]);
 });

@@ -196,6 +196,8 @@ describe.each(Object.entries(ADAPTERS))("%s", (name, start) => {
   test.each([
     ["thinking", "Invalid `signature` in `thinking` block. The block is bound to a different conversation."],
     ["image", "image input is not supported"],
+    ["image", "Could not process image"],
+    ["image", "Unable to download the file. Please verify the URL and try again."],
   ])("goes on without the %s that the provider refuses", async (type, body) => {
     const has = ({ messages }) => messages.some(({ content }) => content.some((block) => block.type === type));
     const { options, requests } = await start((request) =>

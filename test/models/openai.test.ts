@@ -14,7 +14,8 @@ test.each([
   ["gpt-5-mini", "xhigh", "high"],
   ["gpt-5.1", "minimal", "low"],
   ["gpt-5.2", "max", "xhigh"],
-  ["gpt-5.2", undefined, undefined],
+  ["gpt-5.2", undefined, "medium"],
+  ["gpt-5.4", undefined, undefined],
   ["gpt-6-sol", "max", "max"],
   ["gpt-oss-20b", "max", "high"],
   ["Qwen/Qwen3-8B", "medium", "medium"],
@@ -193,4 +194,13 @@ test("no schema has a bound so large that llama.cpp would drop its grammar", asy
   await run({ model: "openai/mock", env: mock.env, ...withProbe([], schema) });
   expect(mock.requests[0].bodyText).toContain('"minItems":2');
   expect(mock.requests[0].bodyText).not.toMatch(/"(min|max)(Length|Items)":\d{4}/);
+});
+
+test("a made-up tool name goes back within the API's 64 characters", async () => {
+  const server = await rawServer(
+    sse(...pieces({ id: "a", function: { name: "x.".repeat(50), arguments: "{}" } }), ...END),
+    chatText("Done"),
+  );
+  await run({ model, env: server.env });
+  expect(server.requests[1].body.messages[2].tool_calls[0].function.name).toBe("x_".repeat(32));
 });

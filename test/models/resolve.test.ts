@@ -8,7 +8,7 @@ const [MESSAGES, CHAT] = ["/v1/messages", "/v1/chat/completions"];
 test.each([
   [undefined, [...ANTHROPIC, ...OPENAI], MESSAGES, "claude-sonnet-5-6", "claude-sonnet-5-6", "ANTHROPIC_API_KEY"],
   ["auto", ANTHROPIC, MESSAGES, "claude-sonnet-5-6", "auto", "ANTHROPIC_API_KEY"],
-  [undefined, [...OPENAI, "ANTHROPIC_BASE_URL"], CHAT, "gpt-5.6-terra", "gpt-5.6-terra", "OPENAI_API_KEY"],
+  [undefined, [...OPENAI, "ANTHROPIC_BASE_URL"], CHAT, "gpt-5.2", "gpt-5.2", "OPENAI_API_KEY"],
   [undefined, [...OPENAI, ...ANTHROPIC, "ASSENT_MODEL"], MESSAGES, "claude-mock", "claude-mock", "ANTHROPIC_API_KEY"],
   ["opus", ANTHROPIC, MESSAGES, "claude-opus-5-6", "opus", "ANTHROPIC_API_KEY"],
   ["anthropic/haiku", ANTHROPIC, MESSAGES, "claude-haiku-5-5", "anthropic/haiku", "ANTHROPIC_API_KEY"],

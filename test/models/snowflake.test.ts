@@ -2,6 +2,7 @@ import { createHash, generateKeyPairSync } from "node:crypto";
 import { call } from "assent-sdk/testing";
 import { jwtVerify } from "jose";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { accountHost } from "../../src/models/snowflake/index.ts";
 import { folder, writeFiles } from "../support/folder.ts";
 import { json, messagesText, mockModel, rawServer, run } from "./support.ts";
 
@@ -61,6 +62,26 @@ describe("requests", () => {
       stream_options: { include_usage: true },
       max_completion_tokens: 16_384,
     });
+  });
+
+  test("a GPT is asked for no more effort than Snowflake lists", async () => {
+    const { requests } = await connect(work('token = "t"'), {
+      connection: "work",
+      model: "openai-gpt-5.2",
+      effort: "max",
+    });
+    expect(requests[0].body.reasoning_effort).toBe("high");
+  });
+
+  test.each([
+    ["myorg-my_account", undefined, "myorg-my-account.snowflakecomputing.com"],
+    ["xy12345", "eu-west-1", "xy12345.eu-west-1.snowflakecomputing.com"],
+    ["xy12345", "us-west-2", "xy12345.snowflakecomputing.com"],
+    ["xy12345.us-east-2.aws", "us-east-2", "xy12345.us-east-2.aws.snowflakecomputing.com"],
+    ["xy12345.cn-northwest-1.aws", undefined, "xy12345.cn-northwest-1.aws.snowflakecomputing.cn"],
+    ["myorg-a.privatelink.snowflakecomputing.com", undefined, "myorg-a.privatelink.snowflakecomputing.com"],
+  ])("the account %s in the region %s is at %s", (account, region, host) => {
+    expect(accountHost(account, region)).toBe(host);
   });
 
   test("a resume finds the connection again", async () => {
@@ -218,6 +239,8 @@ describe("a key pair", () => {
     ["xy12345-abc.global", "", "", { SNOWFLAKE_PRIVATE_KEY_RAW: plain }, "XY12345.ME"],
     ["a", FILE, locked, { PRIVATE_KEY_PASSPHRASE: "open sesame" }, "A.ME"],
     ["b", `${FILE}\nprivate_key_file_pwd = "open sesame"`, locked, {}, "B.ME"],
+    ["d", `${FILE}\nprivate_key_file_pwd = "stale"`, locked, { PRIVATE_KEY_PASSPHRASE: "open sesame" }, "D.ME"],
+    ["e", FILE.replace("file", "path"), plain, { SNOWFLAKE_PRIVATE_KEY_FILE: "~/another" }, "E.ME"],
   ])("signs for the account %s", async (account, keys, key, env, sub) => {
     const { requests } = await connect(files(account, keys, key), { connection: "work", env });
     const claims = await claimsOf(requests[0]);

@@ -13,8 +13,8 @@ const MAX_FILE_BYTES = 2 ** 20;
 
 export interface Connection {
   name: string;
-  /** Its own variable, else the file, else the generic variable. */
-  get(key: string): string | undefined;
+  /** A setting by any of its names: its own variable, else the file, else the generic variable. */
+  get(...keys: string[]): string | undefined;
 }
 
 /** A small file's text. Windows editors and PowerShell save with a byte order mark, often as UTF-16. */
@@ -93,7 +93,8 @@ export function findConnection(asked: string | undefined, env: Environment): Con
   const values = new Map(Object.entries(match ? tables[match] : {}).map(([key, value]) => [key.toLowerCase(), value]));
   const own = (key: string): string | undefined =>
     env.get(`SNOWFLAKE_CONNECTIONS_${name}_${key}`.toUpperCase()) ?? (String(values.get(key) ?? "") || undefined);
-  const connection: Connection = { name, get: (key) => own(key) ?? env.get(`SNOWFLAKE_${key.toUpperCase()}`) };
+  const generic = (key: string): string | undefined => env.get(`SNOWFLAKE_${key.toUpperCase()}`);
+  const connection: Connection = { name, get: (...keys) => [...keys.map(own), ...keys.map(generic)].find(Boolean) };
 
   // A misspelt name must not fall back on the generic variables, which may be another account's.
   if (match || own("account") || own("host")) return connection;

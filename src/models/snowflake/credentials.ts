@@ -24,13 +24,13 @@ export function credentialsOf(connection: Connection, env: Environment): Credent
   if (authenticator === "oauth") return tokenCredentials(connection, "OAUTH", env);
   if (authenticator === "programmatic_access_token")
     return tokenCredentials(connection, authenticator.toUpperCase(), env);
-  const hasKey = ["private_key_file", "private_key_path", "private_key_raw"].some(connection.get);
+  const hasKey = connection.get("private_key_file", "private_key_path", "private_key_raw");
   if (authenticator === "snowflake_jwt" || (!authenticator && hasKey)) return keyPairCredentials(connection, env);
   // Snowflake tells the kind of a token by itself.
   if (!authenticator || authenticator === "snowflake") return tokenCredentials(connection, undefined, env);
   throw unusable(
     connection,
-    `signs in by "${authenticator}", which gives no token for the model API. ` +
+    `signs in by "${authenticator}", which is not supported. ` +
       'Set authenticator to "programmatic_access_token", "oauth" or "snowflake_jwt".',
   );
 }
@@ -68,15 +68,13 @@ const signers = new Map<string, { key: KeyObject; token?: Promise<string>; signe
 
 function keyPairCredentials(connection: Connection, env: Environment): Credentials {
   const [account, user] = [connection.get("account"), connection.get("user")];
-  const file = connection.get("private_key_file") ?? connection.get("private_key_path");
+  const file = connection.get("private_key_file", "private_key_path");
   const pem = file ? readText(expandPath(file, env)) : connection.get("private_key_raw");
   if (!account || !user || !pem) throw unusable(connection, "needs account, user and private_key_file for a key pair.");
   // The account goes without its region; a global URL's, without its replica's id.
   const subject = `${account.split(account.includes(".global") ? "-" : ".")[0]}.${user}`.toUpperCase();
   const passphrase =
-    connection.get("private_key_file_pwd") ??
-    connection.get("private_key_passphrase") ??
-    env.get("PRIVATE_KEY_PASSPHRASE");
+    env.get("PRIVATE_KEY_PASSPHRASE") ?? connection.get("private_key_file_pwd", "private_key_passphrase");
   const name = `${subject} ${passphrase} ${pem}`;
   const signer = signers.get(name) ?? { key: openKey(connection, pem, passphrase), signedAt: 0 };
   signers.set(name, signer);

@@ -46,10 +46,17 @@ export async function snowflakeModel(
   return new RetryingModel(identity, new WireAdapter(endpoint, dialect, env), env);
 }
 
-function accountUrl({ name, get }: Connection): string {
-  const account = get("account")?.replace(/\.snowflakecomputing\.com$/i, "");
+/** An account may name its region itself, as `xy12345.eu-west-1` does. The first region has no name in a host. */
+export function accountHost(account: string, region: string | undefined): string {
+  const located = region && region !== "us-west-2" && !account.includes(".") ? `${account}.${region}` : account;
+  const domain = `.snowflakecomputing.${/\.cn-/i.test(located) ? "cn" : "com"}`;
   // Certificates do not cover the underscores that an account's name may have.
-  const host = get("host") ?? (account && `${account.replaceAll("_", "-")}.snowflakecomputing.com`);
+  return located.replaceAll("_", "-") + (/\.snowflakecomputing\.(com|cn)$/i.test(located) ? "" : domain);
+}
+
+function accountUrl({ name, get }: Connection): string {
+  const account = get("account");
+  const host = get("host") ?? (account && accountHost(account, get("region")));
   if (!host || !/^([\w.-]+|\[[\da-f:]+\])(:\d+)?$/i.test(host)) {
     const cure = 'needs an account such as "myorg-myaccount", or a host name with no scheme or path';
     throw new ModelError("invalid_request", `The Snowflake connection "${name}" ${cure}.`);

@@ -150,8 +150,8 @@ export function storeContract(makeStore) {
       const ending = endingOf(store, "r");
       await store.close();
       await expect(store.open("s")).rejects.toEqual(failure("session_held"));
-      await lease.settle("r", answered("ann"));
-      expect(await ending).toEqual(answered("ann"));
+      await lease.settle("r", answered("first"));
+      expect(await ending).toEqual(answered("first"));
     });
   });
 
@@ -174,9 +174,9 @@ export function storeContract(makeStore) {
       await lease.publish(request("r", "s"));
       await lease.publish(request("r", "s", { reason: "other" }));
       expect(await store.pending({})).toEqual([request("r", "s")]);
-      await store.settle("r", answered("ann"));
+      await store.settle("r", answered("first"));
       await lease.publish(request("r", "s"));
-      expect([await store.pending({}), (await store.request("r")).ending]).toEqual([[], answered("ann")]);
+      expect([await store.pending({}), (await store.request("r")).ending]).toEqual([[], answered("first")]);
     });
 
     test("pending requests are paged in the order of their ids, by session and tenant", async () => {
@@ -204,7 +204,7 @@ export function storeContract(makeStore) {
       const heard = [];
       store.onEnding("r", ({ by }) => heard.push(`early ${by}`));
       store.onEnding("r", () => heard.push("stopped"))();
-      await store.settle("r", answered("ann"));
+      await store.settle("r", answered("first"));
       await expect.poll(() => heard).toEqual(["early ann"]);
       store.onEnding("r", () => heard.push("stopped late"))();
       store.onEnding("r", ({ by }) => heard.push(`late ${by}`));
@@ -224,14 +224,14 @@ export function storeContract(makeStore) {
     test("a watcher sees each change from its start once, a request before its ending", async () => {
       const { store, lease } = await withSession();
       for (const id of ["over", "old"]) await lease.publish(request(id, "s"));
-      await store.settle("over", answered("ann"));
+      await store.settle("over", answered("first"));
       const events = await watched(store);
       const unheard = [];
       (await store.watch((event) => unheard.push(event)))();
       await lease.publish(request("quick", "s"));
-      await lease.settle("quick", answered("ann"));
-      await store.settle("old", answered("ann"));
-      await store.settle("old", answered("bob"));
+      await lease.settle("quick", answered("first"));
+      await store.settle("old", answered("first"));
+      await store.settle("old", answered("second"));
       await lease.publish(request("quick", "s"));
       await lease.publish(request("new", "s"));
       await expect.poll(() => events).toEqual(["requested quick", "settled quick", "settled old", "requested new"]);
@@ -241,7 +241,7 @@ export function storeContract(makeStore) {
 
   describe("grants", () => {
     const project = { cwd: "/project" };
-    const grant = (rule, at = 1) => ({ rule, scope: "project", by: "ann", at });
+    const grant = (rule, at = 1) => ({ rule, scope: "project", by: "first", at });
 
     test("a grant holds for its workspace and tenant alone, until revoked", async () => {
       const store = await makeStore();

@@ -134,7 +134,7 @@ describe("the state folder", () => {
     const made = makePlace();
     const lease = await made.store.create(info("s"), [entry("a")]);
     for (const id of ["open", "over"]) await lease.publish(request(id, "s"));
-    await made.store.settle("over", answered("ann"));
+    await made.store.settle("over", answered("first"));
     await made.store.grant({ cwd: "/project" }, [{ rule: "Read", scope: "project", at: 1 }]);
     return { ...made, lease };
   }
@@ -156,8 +156,8 @@ describe("the state folder", () => {
     const store = fileStore(copy);
     const { lease, entries } = await store.open("s");
     expect([entries, ids(await store.pending({}))]).toEqual([[entry("a")], ["open"]]);
-    expect((await lease.settle("over", answered("bob"))).ending).toEqual(answered("ann"));
-    expect((await store.settle("open", answered("bob"))).won).toBe(true);
+    expect((await lease.settle("over", answered("second"))).ending).toEqual(answered("first"));
+    expect((await store.settle("open", answered("second"))).won).toBe(true);
     expect(await store.grants({ cwd: "/project" })).toHaveLength(1);
     expect(ids(await original.pending({}))).toEqual(["open"]);
   });
@@ -174,8 +174,8 @@ describe("the state folder", () => {
     expect([await store.sessions({}), await store.grants({ cwd: "/project" })]).toEqual([[], []]);
     await (await store.create(info("s"), [])).publish(request("new", "s"));
     await expect.poll(() => events).toEqual(["requested new"]);
-    await store.settle("new", answered("bob"));
-    expect(await ending).toEqual(answered("bob"));
+    await store.settle("new", answered("second"));
+    expect(await ending).toEqual(answered("second"));
     await expect.poll(() => events).toEqual(["requested new", "settled new"]);
   });
 
@@ -189,7 +189,17 @@ describe("the state folder", () => {
     const { store, place } = await filled();
     writeFileSync(join(place, "requests/pending/over.json"), JSON.stringify({ request: request("over", "s") }));
     expect(ids(await store.pending({}))).toEqual(["open"]);
-    expect(await store.settle("over", answered("bob"))).toEqual({ won: false, ending: answered("ann") });
+    expect(await store.settle("over", answered("second"))).toEqual({ won: false, ending: answered("first") });
+  });
+
+  test("takes the first whole ending in a request's file, though its writer died at once", async () => {
+    const { store, place } = await filled();
+    const ending = endingOf(store, "open");
+    const line = JSON.stringify({ ending: answered("first"), claim: "theirs" });
+    appendFileSync(join(place, "requests/pending/open.json"), `\n${line.slice(0, 20)}\n${line}\n`);
+    expect(await ending).toEqual(answered("first"));
+    expect(await store.settle("open", answered("first"))).toEqual({ won: false, ending: answered("first") });
+    expect(await store.pending({})).toEqual([]);
   });
 
   test("takes a request again that a power cut emptied, and never takes an emptied answer for none", async () => {
@@ -197,7 +207,7 @@ describe("the state folder", () => {
     for (const name of ["pending/open.json", "settled/over.json"]) writeFileSync(join(place, "requests", name), "");
     await lease.publish(request("open", "s"));
     expect(ids(await store.pending({}))).toEqual(["open"]);
-    await expect(store.settle("over", answered("bob"))).rejects.toEqual(failure("log_damaged"));
+    await expect(store.settle("over", answered("second"))).rejects.toEqual(failure("log_damaged"));
   });
 
   test("shows a grant's revocation by another process at once, however long it had stood", async () => {

@@ -50,7 +50,7 @@ export function processContract(makePlace) {
       await actor.ask("create", info("s"));
       await actor.ask("lease", "publish", request("r", "s"));
       await expect.poll(() => events).toEqual(["requested r"]);
-      await actor.ask("store", "settle", "r", answered("ann"));
+      await actor.ask("store", "settle", "r", answered("first"));
       await expect.poll(() => events).toEqual(["requested r", "settled r"]);
     });
 
@@ -62,7 +62,7 @@ export function processContract(makePlace) {
       await actor.ask("waitFor", "r");
       const left = actor.leave();
       await sleep(200);
-      await store.settle("r", answered("ann"));
+      await store.settle("r", answered("first"));
       expect([await left, await actor.output()]).toEqual([0, "ann\n"]);
     });
 

@@ -177,15 +177,3 @@ export function stampOf(folder: string): string | undefined {
   if (!stats) return "missing";
   return Date.now() - stats.ctimeMs > TIME_STEP_MS ? `${stats.ino} ${stats.ctimeMs}` : undefined;
 }
-
-/** For long runs of synchronous work: whenever `due()`, `await rest()` lets the event loop turn. */
-export function pacer(): { due(): boolean; rest(): Promise<void> } {
-  let since = Date.now();
-  return {
-    due: () => Date.now() - since > 10,
-    async rest() {
-      await new Promise(setImmediate);
-      since = Date.now();
-    },
-  };
-}

@@ -1,9 +1,10 @@
 import { closeSync, openSync, readFileSync, readSync, statSync } from "node:fs";
 import { AssentError } from "../../core/errors.ts";
 import { isStoreId, type SessionInfo, type Store, type StoredEntry } from "../../core/store.ts";
+import { pace } from "../../workspace/pace.ts";
 import { sessionNotFound } from "../errors.ts";
 import { matches } from "../filters.ts";
-import { namesIn, pacer, parseRecord, unlessMissing } from "./disk.ts";
+import { namesIn, parseRecord, unlessMissing } from "./disk.ts";
 
 /** A log's first line. It belongs to the store, and is not one of the entries. */
 export interface Header extends Pick<SessionInfo, "cwd" | "tenant" | "createdAt"> {
@@ -37,7 +38,6 @@ export async function readLog(root: string, id: string): Promise<Log> {
   const bytes = unlessMissing(() => readFileSync(path));
   if (!bytes) throw sessionNotFound(id);
   const entries: StoredEntry[] = [];
-  const pace = pacer();
   let start = 0;
   for (let line = 1; start < bytes.length; line++) {
     const newline = bytes.indexOf(NEWLINE, start);
@@ -48,7 +48,7 @@ export async function readLog(root: string, id: string): Promise<Log> {
     else if (newline < 0) break;
     else if (text.trim()) throw damaged(path, line, "it is not a JSON entry");
     start = end;
-    if (pace.due()) await pace.rest();
+    await pace();
   }
   if (entries.shift()?.type !== "header") throw damaged(path, 1, "the header is missing");
   return { entries, size: bytes.length, soundSize: start, unterminated: bytes[start - 1] !== NEWLINE };
@@ -70,12 +70,11 @@ function readHeader(path: string, buffer: Buffer): Header | undefined {
 const HEADER_BYTES = 16_384;
 
 export async function listLogs(root: string, filter: Parameters<Store["sessions"]>[0]): Promise<SessionInfo[]> {
-  const pace = pacer();
   const logs: { id: string; written: number }[] = [];
   for (const id of namesIn(`${root}/sessions`, ".jsonl").filter(isStoreId)) {
     const stats = statSync(logPath(root, id), { throwIfNoEntry: false });
     if (stats?.isFile()) logs.push({ id, written: stats.mtimeMs });
-    if (pace.due()) await pace.rest();
+    await pace();
   }
   const found: SessionInfo[] = [];
   const buffer = Buffer.allocUnsafe(HEADER_BYTES);
@@ -86,7 +85,7 @@ export async function listLogs(root: string, filter: Parameters<Store["sessions"
       const { type: _, ...info } = header;
       found.push({ ...info, id, updatedAt: Math.max(Math.round(written), info.createdAt) });
     }
-    if (pace.due()) await pace.rest();
+    await pace();
   }
   return found;
 }

@@ -1,29 +1,45 @@
-import { existsSync, renameSync } from "node:fs";
+import {
+  closeSync,
+  constants,
+  existsSync,
+  fstatSync,
+  openSync,
+  readSync,
+  renameSync,
+  writeFileSync,
+  writeSync,
+} from "node:fs";
 import { AssentError } from "../../core/errors.ts";
+import { uuid } from "../../core/ids.ts";
 import type { ApprovalRequest, Ending } from "../../core/permissions.ts";
 import { isStoreId, type RequestFilter, type Settlement, type StoredRequest } from "../../core/store.ts";
+import { pace } from "../../workspace/pace.ts";
 import { checkNewId, requestNotFound } from "../errors.ts";
 import { matches } from "../filters.ts";
-import {
-  claimDurably,
-  claimName,
-  inFolder,
-  namesIn,
-  pacer,
-  parseRecord,
-  readText,
-  remove,
-  writeDraft,
-} from "./disk.ts";
+import { flush, flushNames, inFolder, namesIn, parseRecord, readText, remove, unlessMissing } from "./disk.ts";
 
-export interface SettledRequest {
-  request: ApprovalRequest;
+interface Claim {
   ending: Ending;
+  /** Tells equal endings apart. */
+  claim: string;
+}
+
+/** A line that a crash or a full disk tore counts for nothing. */
+function firstClaim(lines: string[]): Claim | undefined {
+  return lines.map((line) => (line ? parseRecord<Claim>(line) : undefined)).find((claim) => claim?.ending);
+}
+
+function parse(text: string | undefined): StoredRequest | undefined {
+  const [first, ...rest] = text?.split("\n") ?? [];
+  const request = parseRecord<StoredRequest>(first)?.request;
+  const ending = request && firstClaim(rest)?.ending;
+  return request && (ending ? { request, ending } : { request });
 }
 
 /**
- * A request is a file in `pending/`. Whoever first creates its file in `settled/` has ended it, and then removes the
- * pending one. A crash can leave both, so `settled/` always has the last word.
+ * A request is the first line of a file in `pending/`. Whoever would end it appends a line; the system puts appends in
+ * one order, and the first stands. The file then moves to `settled/`, or is moved by whoever next lists it.
+ * That makes one file for each request, and making files is most of what an approval costs.
  */
 export class Requests {
   readonly root: string;
@@ -40,19 +56,10 @@ export class Requests {
 
   get(id: string): StoredRequest | undefined {
     if (!isStoreId(id)) return undefined;
-    // In this order, a request that is being settled is seen in at least one place. One that a power cut tore
-    // counts as missing: its session's log has it, and publishes it again.
-    const request = this.#readPending(id);
-    return this.settled(id) ?? (request && { request });
-  }
-
-  settled(id: string): SettledRequest | undefined {
-    const text = isStoreId(id) ? readText(this.#settledPath(id)) : undefined;
-    if (text === undefined) return undefined;
-    const record = parseRecord<SettledRequest>(text);
-    if (record?.request && record.ending) return record;
-    const cure = "Delete the file and resume its session, which then asks again.";
-    throw new AssentError("log_damaged", `The answer in ${this.#settledPath(id)} is damaged. ${cure}`);
+    // In this order, a file that is being moved is seen in at least one place. One that a power cut tore counts as
+    // missing: its session's log has it, and publishes it again.
+    const pending = parse(readText(this.#pendingPath(id)));
+    return this.#settled(id) ?? pending;
   }
 
   pendingIds(): string[] {
@@ -60,18 +67,21 @@ export class Requests {
   }
 
   async pending(filter: RequestFilter): Promise<ApprovalRequest[]> {
-    const ids = this.pendingIds().sort();
-    if (this.#owners.size > 2 * ids.length) this.#owners.clear();
+    const all = this.pendingIds();
+    if (this.#owners.size > 2 * all.length) this.#owners.clear();
     const found: ApprovalRequest[] = [];
-    const pace = pacer();
-    for (const id of ids) {
+    for (const id of all.filter((id) => id > (filter.after ?? "")).sort()) {
       if (found.length === filter.limit) break;
       const owner = this.#owners.get(id);
-      if (id <= (filter.after ?? "") || (owner && !matches(owner, filter, ["sessionId", "tenant"]))) continue;
-      const request = existsSync(this.#settledPath(id)) ? undefined : this.#readPending(id);
-      if (request) this.#owners.set(id, { sessionId: request.sessionId, tenant: request.tenant });
-      if (request && matches(request, filter, ["sessionId", "tenant"])) found.push(request);
-      if (pace.due()) await pace.rest();
+      // A copy of one state folder over another can leave a request in both places.
+      if ((owner && !matches(owner, filter, ["sessionId", "tenant"])) || existsSync(this.#settledPath(id))) continue;
+      const { request, ending } = parse(readText(this.#pendingPath(id))) ?? {};
+      if (ending) this.#file(id);
+      else if (request) {
+        this.#owners.set(id, { sessionId: request.sessionId, tenant: request.tenant });
+        if (matches(request, filter, ["sessionId", "tenant"])) found.push(request);
+      }
+      await pace();
     }
     return found;
   }
@@ -80,36 +90,59 @@ export class Requests {
     checkNewId(request.id);
     if (this.get(request.id)) return;
     const path = this.#pendingPath(request.id);
-    const draft = writeDraft(this.root, JSON.stringify({ request }));
-    inFolder(path, () => renameSync(draft, path));
+    inFolder(path, () => writeFileSync(path, `${JSON.stringify({ request })}\n`, { mode: 0o600 }));
   }
 
   async settle(id: string, ending: Ending): Promise<Settlement> {
-    const record = this.#recordOf(id, ending);
-    return this.#conclude(id, ending, !!record && (await claimDurably(this.root, this.#settledPath(id), record)));
+    if (!this.get(id)) throw requestNotFound(id);
+    const settlement = this.settleUnsynced(id, ending);
+    if (settlement.won) await Promise.all([flush(this.#settledPath(id)), flushNames(this.settledFolder)]);
+    return settlement;
   }
 
   settleUnsynced(id: string, ending: Ending): Settlement {
-    const record = this.#recordOf(id, ending);
-    return this.#conclude(id, ending, !!record && claimName(writeDraft(this.root, record), this.#settledPath(id)));
+    const open = isStoreId(id) && !existsSync(this.#settledPath(id));
+    const fd = open
+      ? unlessMissing(() => openSync(this.#pendingPath(id), constants.O_RDWR | constants.O_APPEND))
+      : undefined;
+    if (fd === undefined) {
+      const standing = this.get(id)?.ending;
+      if (!standing) throw requestNotFound(id);
+      remove(this.#pendingPath(id));
+      return { won: false, ending: standing };
+    }
+    try {
+      const mine: Claim = { ending, claim: uuid() };
+      // One write, so that no other comes into the middle of it.
+      writeSync(fd, `\n${JSON.stringify(mine)}\n`);
+      const bytes = Buffer.allocUnsafe(fstatSync(fd).size);
+      const read = readSync(fd, bytes, 0, bytes.length, 0);
+      const first = firstClaim(bytes.toString("utf8", bytes.indexOf("\n"), read).split("\n"));
+      if (!first)
+        throw new AssentError(
+          "store_failed",
+          `The answer did not fit in ${this.root}. The disk is full: free some space and try again.`,
+        );
+      this.#file(id);
+      return first.claim === mine.claim ? { won: true, ending } : { won: false, ending: first.ending };
+    } finally {
+      closeSync(fd);
+    }
   }
 
-  /** What to store for this ending, unless the request has one. */
-  #recordOf(id: string, ending: Ending): string | undefined {
-    const stored = this.get(id);
-    if (!stored) throw requestNotFound(id);
-    return stored.ending ? undefined : JSON.stringify({ request: stored.request, ending });
+  #settled(id: string): StoredRequest | undefined {
+    const path = this.#settledPath(id);
+    const text = readText(path);
+    const stored = parse(text);
+    if (text === undefined || stored?.ending) return stored;
+    const cure = "Delete the file and resume its session, which then asks again.";
+    throw new AssentError("log_damaged", `The answer in ${path} is damaged. ${cure}`);
   }
 
-  #conclude(id: string, ending: Ending, won: boolean): Settlement {
-    remove(this.#pendingPath(id));
-    const standing = won ? ending : this.settled(id)?.ending;
-    if (!standing) throw requestNotFound(id);
-    return { won, ending: standing };
-  }
-
-  #readPending(id: string): ApprovalRequest | undefined {
-    return parseRecord<StoredRequest>(readText(this.#pendingPath(id)))?.request;
+  /** Moves an ended request, unless someone else just has. */
+  #file(id: string): void {
+    const path = this.#settledPath(id);
+    unlessMissing(() => inFolder(path, () => renameSync(this.#pendingPath(id), path)));
   }
 
   #pendingPath(id: string): string {

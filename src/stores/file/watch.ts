@@ -18,7 +18,7 @@ function attempt(work: () => void): boolean {
   }
 }
 
-/** Calls `check` for each request file that comes or goes in `folder`, and now and then for all of `candidates`. */
+/** Calls `check` for each request file that comes, grows or goes in `folder`, and now and then for all of `candidates`. */
 function watchFolder(folder: string, check: (id: string) => void, candidates: () => string[]): () => void {
   let watcher: FSWatcher | undefined;
   let watchedInode: number | undefined;
@@ -31,9 +31,9 @@ function watchFolder(folder: string, check: (id: string) => void, candidates: ()
     stop();
     if (inode === undefined) return;
     watchedInode = inode;
-    watcher = watch(folder, (kind, name) => {
+    watcher = watch(folder, (_, name) => {
       if (name === basename(folder)) restart();
-      else if (kind === "rename" && name?.endsWith(".json")) attempt(() => check(name.slice(0, -".json".length)));
+      else if (name?.endsWith(".json")) attempt(() => check(name.slice(0, -".json".length)));
     }).on("error", restart);
   }
 
@@ -48,7 +48,7 @@ function watchFolder(folder: string, check: (id: string) => void, candidates: ()
     timer = setTimeout(look, watcher ? LOOK_MS.withNotices : LOOK_MS.without);
     attempt(() => {
       const stamp = stampOf(folder);
-      if (stamp && stamp === checkedStamp) return;
+      if (watcher && stamp && stamp === checkedStamp) return;
       const failed = candidates().filter((id) => !attempt(() => check(id)));
       checkedStamp = failed.length === 0 ? stamp : undefined;
     });
@@ -67,10 +67,10 @@ function watchFolder(folder: string, check: (id: string) => void, candidates: ()
 
 export function endingWatcher(requests: Requests): (id: string, listener: Parameters<Waiters["add"]>[1]) => () => void {
   const check = (id: string): void => {
-    const settled = waiters.has(id) && requests.settled(id);
-    if (settled) waiters.end(id, settled.ending);
+    const ending = waiters.has(id) && requests.get(id)?.ending;
+    if (ending) waiters.end(id, ending);
   };
-  const waiters: Waiters = new Waiters(() => watchFolder(requests.settledFolder, check, () => waiters.ids()));
+  const waiters: Waiters = new Waiters(() => watchFolder(requests.pendingFolder, check, () => waiters.ids()));
   return (id, listener) => {
     const stop = waiters.add(id, listener);
     attempt(() => check(id));
@@ -89,7 +89,7 @@ export function watchRequests(requests: Requests, listener: (event: ApprovalEven
 
   function check(id: string): void {
     if (ended.has(id)) return;
-    const { request, ending } = (open.has(id) ? requests.settled(id) : requests.get(id)) ?? {};
+    const { request, ending } = requests.get(id) ?? {};
     if (!request) return;
     if (!open.has(id)) report({ type: "requested", request });
     open.add(id);
@@ -100,12 +100,13 @@ export function watchRequests(requests: Requests, listener: (event: ApprovalEven
     if (ended.size > REMEMBERED_ENDINGS) ended.delete(oldest);
   }
 
-  const stops = [
-    watchFolder(requests.pendingFolder, check, () => requests.pendingIds().filter((id) => !open.has(id))),
-    watchFolder(requests.settledFolder, check, () => [...open]),
-  ];
+  const changed = (): string[] => {
+    const present = new Set(requests.pendingIds());
+    return [...present, ...open].filter((id) => present.has(id) !== open.has(id));
+  };
+  const stop = watchFolder(requests.pendingFolder, check, changed);
   return () => {
     stopped = true;
-    for (const stop of stops) stop();
+    stop();
   };
 }

@@ -1,4 +1,4 @@
-import { userInfo } from "node:os";
+import { accountName } from "../core/account.ts";
 import { messageOf } from "../core/errors.ts";
 import type { Answer, ApprovalRequest } from "../core/permissions.ts";
 import type { StoredRequest } from "../core/store.ts";
@@ -10,6 +10,7 @@ import { type Arguments, actionOf, UsageError } from "./arguments.ts";
 import { storeOptionsOf } from "./flags.ts";
 import { ago, columns, EXIT, hasTerminal, paint, print, printJson, printTable, warn } from "./output.ts";
 import { gistOf, nextStepFlags } from "./requests.ts";
+import { fullSessionId } from "./session-id.ts";
 
 /** A flag that its action would ignore is refused: `allow --session` must not seem to have narrowed anything. */
 const FLAGS_OF = {
@@ -22,13 +23,16 @@ const FLAGS_OF = {
 
 async function find(approvals: Approvals, id: string): Promise<StoredRequest> {
   const stored = await approvals.get(id);
-  if (stored === undefined) throw new Error(`There is no request "${id}". assent approvals lists those that wait.`);
-  return stored;
+  if (stored) return stored;
+  // Ids start with their time, so a shortened one could come to mean a request that nobody has read.
+  throw new Error(`There is no request "${id}". Give its whole id: assent approvals lists those that wait.`);
 }
 
 async function list(approvals: Approvals, args: Arguments): Promise<void> {
   args.atMost(0);
-  const requests = await approvals.list({ sessionId: args.text("session"), limit: args.count("limit") });
+  const session = args.text("session");
+  const sessionId = session && (await fullSessionId(session, storeOptionsOf(args)));
+  const requests = await approvals.list({ sessionId, limit: args.count("limit") });
   if (args.has("json")) return printJson(requests, 2);
   if (requests.length === 0) return print("Nothing waits for an answer.");
   printTable(
@@ -55,18 +59,9 @@ function show({ request, ending }: StoredRequest): void {
   process.stdout.write(`${columns(facts).join("\n")}\n\n${describeRequest(request, process.stdout)}`);
 }
 
-function login(): string {
-  try {
-    return userInfo().username;
-  } catch {
-    // A container's user may have no name.
-    return `uid ${process.getuid?.()}`;
-  }
-}
-
 /** Every answer is worked out before the first is given, so a slip in one argument answers nothing. */
 async function settle(approvals: Approvals, answers: [ApprovalRequest, Answer][], args: Arguments): Promise<number> {
-  const by = args.text("by") ?? login();
+  const by = args.text("by") ?? accountName();
   const sessions = new Set<string>();
   let code: number = EXIT.done;
   for (const [request, answer] of answers) {

@@ -20,6 +20,8 @@ export class Arguments<Name extends string = string> {
   readonly words: string[] = [];
   /** There was a `--`, so the words are meant as they stand. */
   literal = false;
+  /** The word before the first of `words`, if a list of rules ran on and took it. */
+  takenAsRule: string | undefined;
   readonly #values = new Map<string, string[]>();
 
   add(name: string, value: string): void {
@@ -88,8 +90,10 @@ export function parseArguments<Known extends Flags>(argv: string[], flags: Known
   for (const token of tokens) {
     if (token.kind === "positional" && list !== undefined && looksLikeRule(token.value)) {
       parsed.add(list, token.value);
+      if (parsed.words.length === 0) parsed.takenAsRule = token.value;
       continue;
     }
+    if (token.kind !== "positional" && parsed.words.length === 0) parsed.takenAsRule = undefined;
     list = undefined;
     if (token.kind === "positional") parsed.words.push(unmarked(token.value));
     else if (token.kind === "option-terminator") parsed.literal = true;
@@ -110,6 +114,21 @@ export function parseArguments<Known extends Flags>(argv: string[], flags: Known
     }
   }
   return parsed;
+}
+
+/** `assent --store DIR approvals` is `assent approvals --store DIR`, if only flags of that command come before it. */
+export function commandFirst(argv: string[], commands: Record<string, { flags: Flags }>): string[] {
+  const at = argv.findIndex((word) => Object.hasOwn(commands, word));
+  const command = commands[argv[at] ?? ""];
+  if (at < 1 || command === undefined) return argv;
+  try {
+    const before = parseArguments(argv.slice(0, at), command.flags);
+    // After -p, a lone word is the task.
+    if (before.words.length > 0 || before.literal || before.has("print")) return argv;
+  } catch {
+    return argv;
+  }
+  return [argv[at] as string, ...argv.slice(0, at), ...argv.slice(at + 1)];
 }
 
 /** Splits off a command's own subcommand. With no words, it is the first of `actions`. */

@@ -10,7 +10,7 @@ import { describeAccess } from "../terminal/access.ts";
 import { type Arguments, UsageError } from "./arguments.ts";
 import { setUp } from "./defaults.ts";
 import { sessionOptionsOf } from "./flags.ts";
-import { EXIT, paint, print, printJson, warn } from "./output.ts";
+import { EXIT, paint, print, printJson, relay, warn } from "./output.ts";
 
 const EXIT_CODES: Record<Behavior, number> = { allow: 0, ask: 2, deny: 3 };
 const COLOURS = { allow: paint.green, ask: paint.yellow, deny: paint.red };
@@ -79,9 +79,18 @@ async function checkLines(policy: Policy, tool: string, json: boolean): Promise<
   return failed ? EXIT.failed : code;
 }
 
+/** In `--ask-tools Bash Read .env`, "Read" may be a second rule or the tool. A guess could judge the wrong call. */
+function refuseDoubtfulTool({ takenAsRule = "", words: [subject = ""] }: Arguments): void {
+  if (!BUILT_IN_TOOLS.includes(takenAsRule) || takenAsRule === "Bash" || !/^(\S+|\{.*)$/s.test(subject)) return;
+  throw new UsageError(
+    `"${takenAsRule}" could be one more rule, or the tool to judge. Say which: --tool ${takenAsRule}, or --tool Bash.`,
+  );
+}
+
 export async function run(args: Arguments): Promise<number> {
   const [first = ""] = args.words;
   const namesTool = !args.has("tool") && (BUILT_IN_TOOLS.includes(first) || /^mcp__\S+$/.test(first));
+  if (!namesTool && !args.has("tool")) refuseDoubtfulTool(args);
   const tool = toolNamed((namesTool ? args.words.shift() : args.text("tool")) ?? "Bash");
   const [given] = args.atMost(1, "Put the whole command in quotes.");
   const text = given ?? (Object.hasOwn(FROM_TEXT, tool) ? undefined : "{}");
@@ -90,7 +99,7 @@ export async function run(args: Arguments): Promise<number> {
   }
 
   const policy = await createPolicy((await setUp(sessionOptionsOf(args), false)).options);
-  policy.warnings.forEach(warn);
+  policy.warnings.forEach(relay);
   if (text === undefined || text === "-") return checkLines(policy, tool, args.has("json"));
   const call = callOf(tool, text);
   const check = await policy.check(call.tool, call.input);

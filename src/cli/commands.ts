@@ -65,7 +65,7 @@ export const COMMANDS: Record<string, Command> = {
   },
   resume: {
     summary: "Carry on a parked or cut-off turn, under its own folder and rules",
-    usage: ["SESSION"],
+    usage: ["SESSION", "last"],
     flags: RUN_FLAGS,
     load: () => import("./resume.ts"),
   },

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { createInterface } from "node:readline";
 import { messageOf } from "../core/errors.ts";
 import { didYouMean } from "../core/nearest.ts";
@@ -11,6 +12,7 @@ import type { Setup } from "./defaults.ts";
 import { Driver, type Start } from "./driver.ts";
 import { columns, EXIT, paint, print } from "./output.ts";
 import { nextStepFlags } from "./requests.ts";
+import { inFlagTerms } from "./terms.ts";
 import { Transcript } from "./transcript.ts";
 
 const SLASH_COMMANDS: Record<string, string> = {
@@ -91,6 +93,8 @@ function readPrompt(history: string[], signal: AbortSignal): Promise<string | un
 async function ranCommand(text: string, session: CortexCodeSession): Promise<boolean> {
   const [, name, value] = /^(\/[a-z]+)(?:\s+(.*))?$/s.exec(text) ?? [];
   if (name === undefined || name === "/compact") return false;
+  // "/tmp is full" is a task.
+  if (value && !Object.hasOwn(SLASH_COMMANDS, name) && existsSync(name)) return false;
   if (name === "/plan" || name === "/mode") {
     if (name === "/plan" && value) throw new Error("Type /plan alone, and then the task.");
     const mode = name === "/plan" ? "plan" : (value ?? "default");
@@ -116,11 +120,11 @@ export async function converse(setup: Setup): Promise<number> {
       print(paint.dim("Type a task. /help lists the commands, and Ctrl-D leaves."));
       for (;;) {
         const text = await readPrompt(history, closed.signal);
-        if (text === undefined || text === "/exit") break;
+        if (text === undefined || /^\/(exit|quit)(\s|$)/.test(text)) break;
         try {
           if (text !== "" && !(await ranCommand(text, session))) await turn(() => session.send(text));
         } catch (error) {
-          print(paint.red(visible(messageOf(error))));
+          print(paint.red(visible(inFlagTerms(messageOf(error)))));
         }
       }
       if (history.length > 0) sayHowToReturn(setup, session);

@@ -1,13 +1,12 @@
-import { inspectProject, listSessions, type SessionOptions, sandboxProblem, sessionOptions } from "../index.ts";
-import { warn } from "./output.ts";
+import { inspectProject, type SessionOptions, sandboxProblem, sessionOptions } from "../index.ts";
+import { fullSessionId, latestSessionId } from "./session-id.ts";
+import { HOW_TO_TRUST } from "./terms.ts";
 
 /** Options, and why commands are not confined if the default found no sandbox. */
 export interface Setup {
   options: SessionOptions;
   sandboxProblem?: string | undefined;
 }
-
-const HOW_TO_TRUST = "run assent there in a terminal, or pass --setting-sources user,project,local";
 
 /** A project's allows, hooks and MCP servers count once a person has trusted them as they now stand. */
 async function trustIn(cwd: string | undefined, mayAsk: boolean): Promise<"needless" | "given" | "lacking"> {
@@ -17,15 +16,16 @@ async function trustIn(cwd: string | undefined, mayAsk: boolean): Promise<"needl
   return mayAsk && (await (await import("./trust.ts")).askForTrust(project, cwd)) ? "given" : "lacking";
 }
 
+/** Where trust is lacking, the library warns of what it leaves out. */
 export async function withTrust(options: SessionOptions, mayAsk: boolean, cwd = options.cwd): Promise<SessionOptions> {
   if (options.settingSources) return options;
   const trust = await trustIn(cwd, mayAsk);
-  if (trust === "lacking" && !mayAsk) warn(`This project's settings are not trusted. To trust them, ${HOW_TO_TRUST}.`);
   return trust === "given" ? { ...options, settingSources: ["user", "project", "local"] } : options;
 }
 
 /** An earlier conversation brings its own folder, rules and sandbox, so it gets no defaults. */
-export async function setUpResumed(options: SessionOptions & { resume: string }, mayAsk: boolean): Promise<Setup> {
+export async function setUpResumed(flags: SessionOptions & { resume: string }, mayAsk: boolean): Promise<Setup> {
+  const options = { ...flags, resume: await fullSessionId(flags.resume, flags) };
   const stored = await sessionOptions(options.resume, { store: options.store, tenant: options.tenant });
   const cwd = options.cwd ?? stored.cwd;
   if (!stored.settingSources || options.settingSources) return { options: await withTrust(options, mayAsk, cwd) };
@@ -41,8 +41,7 @@ export async function setUpResumed(options: SessionOptions & { resume: string },
 /** Lays the command's defaults for people under the flags: reads are allowed, and commands are confined if they can be. */
 export async function setUp(flags: SessionOptions, mayAsk: boolean): Promise<Setup> {
   const { continue: latest, ...options } = flags;
-  const { store, tenant, cwd = process.cwd() } = options;
-  const resume = options.resume ?? (latest && (await listSessions({ store, tenant, cwd, limit: 1 }))[0]?.id);
+  const resume = options.resume ?? (latest && (await latestSessionId(options)));
   if (resume) return setUpResumed({ ...options, resume }, mayAsk);
   const trusted = await withTrust(options, mayAsk);
   const problem = options.sandbox === undefined ? await sandboxProblem(trusted) : undefined;

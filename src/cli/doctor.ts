@@ -4,6 +4,7 @@ import type { Arguments } from "./arguments.ts";
 import { withTrust } from "./defaults.ts";
 import { sessionOptionsOf } from "./flags.ts";
 import { EXIT, paint, print, printJson } from "./output.ts";
+import { inFlagTerms } from "./terms.ts";
 
 export async function run(args: Arguments): Promise<number> {
   args.atMost(0);
@@ -18,7 +19,9 @@ export async function run(args: Arguments): Promise<number> {
   else {
     for (const [part, { ok, detail }] of parts) {
       const mark = ok ? paint.green("ok     ") : needed(part) ? paint.red("problem") : paint.yellow("off    ");
-      print(`${part.padEnd(8)}  ${mark}  ${visible(detail).replaceAll("\n", `\n${" ".repeat(19)}`)}`);
+      print(
+        `${part.padEnd(8)}  ${mark}  ${visible(detail.split("\n").map(inFlagTerms).join("\n")).replaceAll("\n", `\n${" ".repeat(19)}`)}`,
+      );
     }
   }
   return parts.every(([part, { ok }]) => ok || !needed(part)) ? EXIT.done : EXIT.failed;

@@ -2,7 +2,7 @@ import { visibleLine } from "../core/visible.ts";
 import { createPolicy } from "../index.ts";
 import type { Arguments } from "./arguments.ts";
 import { sessionOptionsOf } from "./flags.ts";
-import { EXIT, paint, plural, print, printJson, warn } from "./output.ts";
+import { EXIT, paint, plural, print, printJson, relay } from "./output.ts";
 
 const EXIT_FINDINGS = 2;
 
@@ -13,7 +13,7 @@ export async function run(args: Arguments): Promise<number> {
     settingSources: args.words.length > 0 ? [] : ["user", "project", "local"],
     ...sessionOptionsOf(args),
   });
-  policy.warnings.forEach(warn);
+  policy.warnings.forEach(relay);
   const findings = policy.lint();
   if (args.has("json")) printJson(findings, 2);
   else {

@@ -1,10 +1,10 @@
 #!/usr/bin/env node
 import { messageOf } from "../core/errors.ts";
-import { parseArguments, UsageError } from "./arguments.ts";
+import { commandFirst, parseArguments, UsageError } from "./arguments.ts";
 import { AGENT, COMMANDS } from "./commands.ts";
-import { EXIT, warn } from "./output.ts";
+import { EXIT, relay, warn } from "./output.ts";
 
-const argv = process.argv.slice(2);
+const argv = commandFirst(process.argv.slice(2), COMMANDS);
 const name = Object.keys(COMMANDS).find((known) => known === argv[0]);
 
 async function main(): Promise<number> {
@@ -17,8 +17,8 @@ async function main(): Promise<number> {
 function report(error: unknown): number {
   // Known by name, since its class would bring the prompt library along.
   if (error instanceof Error && error.name === "Interrupted") return EXIT.interrupted;
-  warn(`assent: ${messageOf(error)}`);
-  if (error instanceof UsageError) warn(`See: assent ${name ? `${name} ` : ""}--help`);
+  if (error instanceof UsageError) warn(`assent: ${error.message}\nSee: assent ${name ? `${name} ` : ""}--help`);
+  else relay(`assent: ${messageOf(error)}`);
   return EXIT.failed;
 }
 

@@ -1,5 +1,6 @@
 import { visible, visibleLine } from "../core/visible.ts";
 import { paintFor } from "../terminal/paint.ts";
+import { inFlagTerms } from "./terms.ts";
 
 export const EXIT = { done: 0, failed: 1, unanswered: 2, parked: 3, interrupted: 130 } as const;
 
@@ -15,6 +16,9 @@ export function print(line = ""): void {
 export function warn(text: string): void {
   process.stderr.write(`${visible(text.trimEnd())}\n`);
 }
+
+/** For a warning or an error that the library worded. */
+export const relay = (text: string): void => warn(inFlagTerms(text));
 
 /** JSON of the same value, in which hidden characters are `\u` escapes. */
 export function printJson(value: unknown, indent?: number): void {

@@ -1,18 +1,14 @@
 import type { Arguments } from "../core/messages.ts";
 import type { ApprovalRequest } from "../core/permissions.ts";
+import { isConnection, subjectOf } from "../core/subject.ts";
 import type { StoreOptions } from "../index.ts";
 import { glimpse } from "./output.ts";
 
-const SUBJECTS = ["command", "file_path", "url", "pattern", "description", "reason", "bash_id", "shell_id"];
+/** What a call is about, or else all of its arguments. */
+export const aboutCall = (input: Arguments): string => subjectOf(input) ?? JSON.stringify(input.arguments ?? input);
 
-/** The argument that says most about a call. */
-export function subjectOf(input: Arguments): string {
-  const planTitle = typeof input.plan === "string" ? input.plan.trim().split("\n", 1)[0] : undefined;
-  const subject = [...SUBJECTS.map((name) => input[name]), input.questions?.[0]?.question, planTitle];
-  return subject.find((value) => typeof value === "string") ?? JSON.stringify(input.arguments ?? input);
-}
-
-export const gistOf = (request: ApprovalRequest): string => glimpse(subjectOf(request.input), 60);
+export const gistOf = (request: ApprovalRequest): string =>
+  glimpse(isConnection(request) ? `reach ${request.input.resource}` : aboutCall(request.input), 60);
 
 const quoted = (word: string): string => (/^[\w./:@=-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 

@@ -7,7 +7,6 @@ export class Screen {
   #midLine = false;
   #holds = 0;
   #held: string[] = [];
-  #spinner: NodeJS.Timeout | undefined;
   #spinnerShown = false;
 
   write(text: string): void {
@@ -51,13 +50,19 @@ export class Screen {
       process.stdout.write(`\r${paint.dim(`${frame} working (Ctrl-C interrupts)`)}`);
       this.#spinnerShown = true;
     };
-    if (process.env.TERM !== "dumb") this.#spinner = setInterval(draw, 120).unref();
+    const spinner = process.env.TERM === "dumb" ? undefined : setInterval(draw, 120).unref();
+    const tidy = (): void => {
+      clearInterval(spinner);
+      this.#erase();
+      this.endLine();
+    };
+    // A second Ctrl-C leaves without unwinding.
+    process.on("exit", tidy);
     try {
       return await work();
     } finally {
-      clearInterval(this.#spinner);
-      this.#erase();
-      this.endLine();
+      process.off("exit", tidy);
+      tidy();
     }
   }
 

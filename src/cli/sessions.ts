@@ -2,10 +2,12 @@ import { listSessions, readSession } from "../index.ts";
 import type { Arguments } from "./arguments.ts";
 import { storeOptionsOf } from "./flags.ts";
 import { ago, EXIT, glimpse, print, printJson, printTable } from "./output.ts";
+import { fullSessionId } from "./session-id.ts";
 import { Transcript } from "./transcript.ts";
 
 async function show(id: string, args: Arguments): Promise<void> {
-  const events = await readSession(id, storeOptionsOf(args));
+  const where = storeOptionsOf(args);
+  const events = await readSession(await fullSessionId(id, where), where);
   if (args.has("json")) return printJson(events, 2);
   const transcript = new Transcript({ options: {} });
   for (const event of events) transcript.show(event);

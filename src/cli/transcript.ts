@@ -3,8 +3,9 @@ import { type ContentBlock, type PromptBlock, type ToolResultBlock, textOf } fro
 import { visible, visibleLine } from "../core/visible.ts";
 import type { Setup } from "./defaults.ts";
 import { glimpse, paint, plural } from "./output.ts";
-import { subjectOf } from "./requests.ts";
+import { aboutCall } from "./requests.ts";
 import { Screen } from "./screen.ts";
+import { inFlagTerms } from "./terms.ts";
 
 const RESULT_LINES = 8;
 /** Their output is for the model; a person needs only its size. */
@@ -30,7 +31,7 @@ export class Transcript {
     const { screen } = this;
     if (event.type === "system") this.#system(event);
     else if (event.type === "result") this.#result(event);
-    else if (event.type === "stderr") screen.line(paint.yellow(visible(event.data.trimEnd())));
+    else if (event.type === "stderr") screen.line(paint.yellow(visible(inFlagTerms(event.data))));
     else if (event.type === "system_message") screen.line(paint.yellow(visible(event.content)));
     else if (event.type === "assistant" || event.type === "user") {
       const indent = event.parent_tool_use_id ? "    " : "";
@@ -50,7 +51,7 @@ export class Transcript {
   #block(block: ContentBlock | PromptBlock, role: "assistant" | "user", indent: string): void {
     if (block.type === "tool_result") this.#toolResult(block, indent);
     else if (block.type === "tool_use") {
-      const subject = subjectOf(block.input).replace(`${this.#cwd}/`, (path, at) =>
+      const subject = aboutCall(block.input).replace(`${this.#cwd}/`, (path, at) =>
         at === 0 && this.#cwd ? "" : path,
       );
       const name = glimpse(block.name, 60);
@@ -99,7 +100,7 @@ export class Transcript {
   }
 
   #result(result: SDKResultMessage): void {
-    if (result.is_error) this.screen.line(paint.red(visible(result.errors.join("\n"))));
+    if (result.is_error) this.screen.line(paint.red(visible(result.errors.map(inFlagTerms).join("\n"))));
     else this.screen.endLine();
   }
 }

@@ -5,7 +5,7 @@ import type { SessionOptions } from "../index.ts";
 import { UsageError } from "./arguments.ts";
 import type { Setup } from "./defaults.ts";
 import { Driver, type Start } from "./driver.ts";
-import { print, printJson, warn } from "./output.ts";
+import { print, printJson, relay, warn } from "./output.ts";
 import { gistOf, nextStepFlags } from "./requests.ts";
 
 export type Format = "text" | "json" | "stream-json" | "transcript";
@@ -24,7 +24,7 @@ function reportParked(sessionId: string, pending: ApprovalRequest[], options: Se
 }
 
 function printAnswer(result: SDKResultMessage): void {
-  if (result.is_error) warn(`assent: ${result.errors.join("\n")}`);
+  if (result.is_error) relay(`assent: ${result.errors.join("\n")}`);
   else if (result.structured_output !== undefined) printJson(result.structured_output);
   else if (result.subtype === "success") print(visible(result.result));
 }
@@ -36,7 +36,7 @@ async function printerFor(format: Format, setup: Setup): Promise<(event: CortexC
   }
   if (setup.sandboxProblem) warn(`Commands are not confined (--no-sandbox silences this). ${setup.sandboxProblem}`);
   return (event) => {
-    if (event.type === "stderr") warn(event.data);
+    if (event.type === "stderr") relay(event.data);
     else if (format === "stream-json" || (format === "json" && event.type === "result")) printJson(event);
     else if (event.type === "system_message") warn(event.content);
     else if (event.type === "result") printAnswer(event);
@@ -56,11 +56,7 @@ export async function runUnattended(
   const printEvent = await printerFor(format, setup);
   const show = (event: CortexCodeEvent): void => {
     printEvent(event);
-    if (event.type !== "result") return;
-    if (event.pending) reportParked(event.session_id, event.pending, options);
-    else if (event.permission_denials.some(({ unanswered }) => unanswered)) {
-      warn("To wait for a person, pass --defer. To allow a call beforehand, pass --allowed-tools RULE.");
-    }
+    if (event.type === "result" && event.pending) reportParked(event.session_id, event.pending, options);
   };
   const deferring: SessionOptions = defer ? { canUseTool: () => ({ behavior: "defer" }) } : {};
   return Driver.open({ ...options, ...deferring }, show, (driver) => driver.run(start));

@@ -1,5 +1,6 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { ApprovalRequest } from "../core/permissions.ts";
+import { isConnection } from "../core/subject.ts";
 import type { Approvals } from "../index.ts";
 import { HEADERS } from "./http.ts";
 import { type FeedEvent, HEARTBEAT_MS, type Row } from "./protocol.ts";
@@ -24,7 +25,10 @@ interface Feed {
 }
 
 function rowOf({ id, toolName, input, task, cwd, createdAt, expiresAt }: ApprovalRequest): Row {
-  return { id, toolName, title: titleOf(toolName, input, cwd), task: clip(task, 120), cwd, createdAt, expiresAt };
+  const title = isConnection({ toolName, input })
+    ? clip(`Reach ${input.resource}`, 200)
+    : titleOf(toolName, input, cwd);
+  return { id, toolName, title, task: clip(task, 120), cwd, createdAt, expiresAt };
 }
 
 async function listThenWatch({ approvals, person, ending }: Feed, send: (event: FeedEvent) => void): Promise<void> {

@@ -39,8 +39,9 @@ const digest = (text: string): Buffer => createHash("sha256").update(text).diges
 /** The link carries the secret, and after that the page's own header. A cookie would go to every port of the host. */
 export function carriesSecret(request: Request, secret: string): boolean {
   const header = request.headers.get("authorization");
-  const [given, expected] = header?.startsWith("Bearer ")
-    ? [header.slice("Bearer ".length), encodeURIComponent(secret)]
-    : [new URL(request.url).searchParams.get("secret") ?? "", secret];
+  const [given, expected] =
+    header && /^Bearer /i.test(header)
+      ? [header.slice("Bearer ".length), encodeURIComponent(secret)]
+      : [new URL(request.url).searchParams.get("secret") ?? "", secret];
   return timingSafeEqual(digest(given), digest(expected));
 }

@@ -1,7 +1,8 @@
 import { once } from "node:events";
 import { createServer, type Server } from "node:http";
 import { type AddressInfo, isIP, isIPv6 } from "node:net";
-import { hostname, userInfo } from "node:os";
+import { hostname } from "node:os";
+import { accountName } from "../core/account.ts";
 import { Environment } from "../core/environment.ts";
 import { AssentError, messageOf } from "../core/errors.ts";
 import { documentResponse } from "./document.ts";
@@ -20,15 +21,6 @@ function hostCheck(address: string, everyAddress: boolean, origins: string[]): (
   if (!everyAddress) return (name) => names.has(name);
   names.add(hostname().toLowerCase());
   return (name) => names.has(name) || isIP(name.replace(/^\[|\]$/g, "")) !== 0;
-}
-
-function accountName(): string {
-  try {
-    return userInfo().username;
-  } catch {
-    // A container's user may have no name.
-    return `uid ${process.getuid?.()}`;
-  }
 }
 
 async function listen(server: Server, host: string, port: number | undefined): Promise<number> {

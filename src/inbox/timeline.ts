@@ -14,7 +14,9 @@ const textOf = (content: ToolContent): string =>
 
 function callMoment(record: AuditRecord): CallMoment {
   const { toolName, outcome, calledAt, rule, reason, by, agentID, input, changedInput } = record;
-  const [request] = record.requests;
+  // Requests after the call's own are for hosts. They matter here only while they wait.
+  const own = record.verdict === "ask" ? record.requests[0] : undefined;
+  const request = record.requests.find(({ ending }) => !ending) ?? own;
   const ending = request?.ending;
   return {
     type: "call",

@@ -1,4 +1,5 @@
 import type { ApprovalRequest, Question } from "../core/permissions.ts";
+import { isConnection } from "../core/subject.ts";
 import { visible, visibleLine } from "../core/visible.ts";
 import { describeAccess } from "./access.ts";
 import { framed } from "./frame.ts";
@@ -43,7 +44,8 @@ function describeCall(asked: Asked, paint: Paint): string[] {
     first?.resource === input.resource &&
     !("realPath" in first && first.realPath !== first.resource);
   return [
-    ...linesOf(input.resource).map(paint.bold),
+    // Only a command has lines. In a path or an address, a line feed is a hidden character.
+    ...(input.action === "execute_command" ? linesOf(input.resource) : [visibleLine(input.resource)]).map(paint.bold),
     ...describeArguments(asked, paint),
     ...(preview ? describeDiff(preview, paint) : []),
     "",
@@ -76,5 +78,8 @@ export function describeRequest(asked: Asked, output: Output): string {
     const questions = asked.input.questions.flatMap((question) => describeQuestion(question, paint));
     return framed(`${who} asks`, questions, output);
   }
-  return framed(`${who} wants to use ${visibleLine(asked.toolName)}`, describeCall(asked, paint), output);
+  const wish = isConnection(asked)
+    ? "runs a command that wants to reach"
+    : `wants to use ${visibleLine(asked.toolName)}`;
+  return framed(`${who} ${wish}`, describeCall(asked, paint), output);
 }

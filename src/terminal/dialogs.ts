@@ -1,5 +1,5 @@
 import type { Answer, Question, QuestionOption, Remember } from "../core/permissions.ts";
-import { visible, visibleLine } from "../core/visible.ts";
+import { visibleLine } from "../core/visible.ts";
 import { type Asked, describeRequest } from "./describe.ts";
 import { scrollNote } from "./frame.ts";
 import type { Input } from "./keyboard.ts";
@@ -64,9 +64,10 @@ async function askAboutPlan(menus: Menus, note: string): Promise<Answer> {
 async function askQuestion(menus: Menus, { question, options, multiSelect }: Question): Promise<string | undefined> {
   const other: QuestionOption = { label: "Something else…", description: "", freeForm: true, isCancel: false };
   const offered = options.some(({ freeForm }) => freeForm) ? options : [...options, other];
-  const choices = offered.map((option) => ({ value: option, label: visibleLine(option.label) }));
-  const message = visible(question);
-  const picked = multiSelect ? await menus.several(message, choices) : [await menus.one(message, numbered(choices))];
+  const choices = numbered(offered.map((option) => ({ value: option, label: visibleLine(option.label) })));
+  // The menu stands outside the frame, where a line of the model's own could pass for ours.
+  const message = visibleLine(question);
+  const picked = multiSelect ? await menus.several(message, choices) : [await menus.one(message, choices)];
   if (picked === undefined) return undefined;
   const answers: string[] = [];
   for (const option of picked) {

@@ -27,6 +27,9 @@ export interface Choice<Value> {
   key?: string | undefined;
 }
 
+const optionsOf = (choices: Choice<unknown>[]): { value: number; label: string }[] =>
+  choices.map(({ label, key }, value) => ({ value, label: `${key ?? " "}  ${label}` }));
+
 /** Each method gives undefined for Escape, and rejects on Ctrl-C, an abort or the end of input. */
 export class Menus {
   readonly #output: Output;
@@ -66,31 +69,38 @@ export class Menus {
 
   async one<Value>(message: string, choices: Choice<Value>[], initial = 0): Promise<Value | undefined> {
     await this.#quiet();
-    let at = initial;
-    const options = choices.map(({ label, key }, value) => ({ value, label: `${key ?? " "}  ${label}` }));
     const picked = await this.#show(
-      (streams) => select({ message, options, initialValue: initial, ...streams }),
-      (character, key) => {
-        const step = key.name === "down" ? 1 : key.name === "up" ? -1 : 0;
-        const named = character === undefined ? -1 : choices.findIndex(({ key }) => key === character.toLowerCase());
-        const target = named >= 0 ? named : Math.min(Math.max(at + step, 0), choices.length - 1);
-        for (; at < target; at++) this.#press({ name: "down" });
-        for (; at > target; at--) this.#press({ name: "up" });
-        if (key.name === "return" || key.name === "escape") this.#press(key);
-      },
+      (streams) => select({ message, options: optionsOf(choices), initialValue: initial, ...streams }),
+      this.#steer(choices, initial, false),
     );
     return picked === undefined ? undefined : choices[picked]?.value;
   }
 
   async several<Value>(message: string, choices: Choice<Value>[]): Promise<Value[] | undefined> {
     await this.#quiet();
-    const options = choices.map(({ label }, value) => ({ value, label }));
-    const picked = await this.#show((streams) => multiselect({ message, options, ...streams }));
+    const picked = await this.#show(
+      (streams) => multiselect({ message, options: optionsOf(choices), ...streams }),
+      this.#steer(choices, 0, true),
+    );
     return picked && choices.filter((_, index) => picked.includes(index)).map(({ value }) => value);
   }
 
   async line(message: string): Promise<string | undefined> {
     return (await this.#show((streams) => text({ message, ...streams })))?.trim();
+  }
+
+  /** The arrows and a choice's own key move the mark. Where several may be chosen, that key also ticks, as Space does. */
+  #steer(choices: Choice<unknown>[], initial: number, ticks: boolean): KeyListener {
+    let at = initial;
+    return (character, key) => {
+      const step = key.name === "down" ? 1 : key.name === "up" ? -1 : 0;
+      const named = character === undefined ? -1 : choices.findIndex(({ key }) => key === character.toLowerCase());
+      const target = named >= 0 ? named : Math.min(Math.max(at + step, 0), choices.length - 1);
+      for (; at < target; at++) this.#press({ name: "down" });
+      for (; at > target; at--) this.#press({ name: "up" });
+      if (ticks && (named >= 0 || key.name === "space")) this.#press({ name: "space" }, " ");
+      if (key.name === "return" || key.name === "escape") this.#press(key);
+    };
   }
 
   #press(key: Key, character?: string): void {

@@ -6,11 +6,14 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { chromium } from "playwright-core";
 import { afterAll, describe, expect, onTestFinished, test } from "vitest";
+import { command } from "../cli/support.ts";
 import { bash, builtInbox, listen } from "../inbox/support.ts";
 import { nextTurn } from "../support/agent.ts";
 import { folder } from "../support/folder.ts";
 
-const { sdk, root, park, endingOf, answerElsewhere, serve, mount } = builtInbox();
+const { sdk, root, cli, park, endingOf, answerElsewhere, serve, mount } = builtInbox();
+const { run } = command(cli);
+const noSandbox = await sdk.sandboxProblem();
 
 const executablePath = execFileSync("sh", [
   "-c",
@@ -198,6 +201,26 @@ describe("answers", () => {
     await button(page, "Approve").click();
     await answerTo(id);
     expect(await resume()).toContain("Keep a backup");
+  });
+
+  test.skipIf(noSandbox)("a confined command's connection is shown by its host, everywhere", async () => {
+    const site = await listen((_, response) => response.end("reached"));
+    const { host } = new URL(site);
+    const model = sdk.scriptedModel([sdk.call("Bash", { command: `curl -s --noproxy '' ${site}` }), "Done."]);
+    const options = { model, sandbox: { autoAllow: true }, canUseTool: sdk.waitForInbox };
+    const session = await sdk.createSession({ cwd: folder(), ...options });
+    onTestFinished(() => session.close());
+    await session.send("Fetch it");
+
+    const page = await open();
+    await page.getByRole("heading", { name: new RegExp(`Let a running command reach .*${host}`) }).waitFor();
+    expect(await page.getByRole("link", { name: new RegExp(`Reach .*${host}`) }).count()).toBe(1);
+    expect(await button(page, "Allow with changes").count()).toBe(0);
+    expect((await run(["approvals"])).stdout).toMatch(new RegExp(`Bash +reach .*${host}`));
+    await button(page, "Allow").click();
+    await nextTurn(session);
+    expect(JSON.stringify(model.requests[1].messages.at(-1))).toContain("reached");
+    expect((await run(["audit"])).stdout).toMatch(new RegExp(`reach .*${host}.*: allowed by .*inbox`));
   });
 
   test("several are reviewed at once, and one that arrives meanwhile is not among them", async () => {

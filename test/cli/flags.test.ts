@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { parseArguments } from "../../src/cli/arguments.ts";
-import { AGENT } from "../../src/cli/commands.ts";
+import { commandFirst, parseArguments } from "../../src/cli/arguments.ts";
+import { AGENT, COMMANDS } from "../../src/cli/commands.ts";
 import { sessionOptionsOf } from "../../src/cli/flags.ts";
 import { visible, visibleLine } from "../../src/core/visible.ts";
 import { folder } from "../support/folder.ts";
@@ -89,6 +89,17 @@ test.each([
   ["é 日本 שלום\t👩‍💻 ⚠️\n", "é 日本 שלום\t👩‍💻 ⚠️\n"],
 ])("hidden characters are spelled out, case %#", (text, shown) => {
   expect(visible(text)).toBe(shown);
+});
+
+test.each([
+  ["--store x --json approvals list", "approvals --store x --json list"],
+  ["-w dir check ls", "check -w dir ls"],
+  ["--tenant audit go", "--tenant audit go"],
+  ["-p start", "-p start"],
+  ["-- check", "-- check"],
+  ["run check", "run check"],
+])("assent %s is read as assent %s", (given, read) => {
+  expect(commandFirst(given.split(" "), COMMANDS).join(" ")).toBe(read);
 });
 
 test("visibleLine keeps to one line", () => {

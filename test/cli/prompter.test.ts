@@ -134,6 +134,7 @@ describe.concurrent("answers", () => {
       "Green",
     ],
     ["with several choices", true, [["Something else", ` ${down} ${enter}`]], "Red, Blue"],
+    ["with several choices by number", true, [["Something else", `2313${enter}`]], "Red, Blue"],
     ["cancelled by its option", false, [["Something else", `3${enter}`]], undefined],
     ["cancelled by Escape", true, [["Something else", esc]], undefined],
   ])("a question: %s", async (_, multiSelect, steps, expected) => {
@@ -200,6 +201,28 @@ describe.concurrent("answers", () => {
       .filter((row) => /^[│┆]/.test(row));
     expect(rows.map((row) => row.slice(2)).join("")).toBe(command);
     expect(Math.max(...rows.map((row) => row.length))).toBe(40);
+  });
+
+  test("a huge line of wide characters fits its rows, and loses nothing", async () => {
+    const { ask, answer, plain } = terminal({ columns: 42, hasColors: () => true });
+    const command = `echo ${"漢😀 m".repeat(1000)}`;
+    const result = ask("Bash", bash(command));
+    await answer(["Allow it?", enter]);
+    await result;
+    const rows = [...plain().matchAll(/^[│┆] (.*)$/gm)].map(([, row]) => row);
+    expect(rows.join("")).toBe(command);
+    expect(rows.filter((row) => row.replace(/[漢😀]/gu, "..").length > 40)).toEqual([]);
+  });
+
+  test.each([
+    ["Read", { action: "file_read", resource: "/a\n/b", file_path: "/a\n/b" }, "│ /a\\n/b\n"],
+    ["Bash", { action: "web_access", resource: "a.test:443", command: "make" }, "wants to reach\n│ a.test:443\n"],
+  ])("what %s asks for is on one line: %j", async (tool, input, shown) => {
+    const { ask, answer, plain } = terminal();
+    const result = ask(tool, input);
+    await answer(["Allow it?", enter]);
+    await result;
+    expect(plain()).toContain(shown);
   });
 
   test("where a diff is cut short, the arguments are shown whole", async () => {

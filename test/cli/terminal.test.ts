@@ -64,6 +64,14 @@ test("a conversation outlives an interrupt, and takes a paste as one prompt", as
   expect(lastResult(model)).toContain("line one\\nline two");
 });
 
+test("a task may start with a path, and /quit leaves", async () => {
+  const { answer, shows, code } = await agent([], ["It is not."]);
+  await answer("> ", `/usr is full${enter}`);
+  await shows("It is not.");
+  await answer("> ", `/quit${enter}`);
+  expect(await code).toBe(0);
+});
+
 test("an answer from another process takes the menu away", async () => {
   const { shows, code, cwd } = await agent(["make it"], [touch("a"), "Done."]);
   await shows("Allow it?");

@@ -93,10 +93,27 @@ describe("-p", () => {
     expect(stderr.includes("not confined")).toBe(!confined);
   });
 
+  const settings = { ".assent/settings.json": '{"permissions": {"allow": ["Bash(make)"]}}' };
+  test.each([
+    ["an unanswered call", [touch("maxTurns"), "No."], [], 'Pass --defer, or add "Bash(touch:*)" to --allowed-tools.'],
+    ["a question", [call("AskUserQuestion", { questions: [question("Colour?")] })], [], "Pass --defer to wait"],
+    ["the step limit", [call("Glob", { pattern: "*" })], ["--max-turns", "1"], "Raise --max-turns,"],
+    ["a locked mode", [], ["--permission-mode", "bypassPermissions"], "without --allow-dangerously-skip-permissions."],
+    ["a missing folder", [], ["-w", "/no/maxTurns"], "/no/maxTurns does not exist. Create it, or correct --workdir."],
+    ["a missing settings file", [], ["--settings", "none.json"], "Check the path in --settings."],
+    ["a dead rule", ["Hi."], ["--allowed-tools", "Bsh(askTools)"], '"Bsh(askTools)" in --allowed-tools names'],
+    ["bypass", ["Hi."], ["--bypass", "--allowed-tools", "Read"], "use --tools or --disallowed-tools."],
+  ])("the cure for %s is a flag", async (_, steps, flags, cure) => {
+    const { stderr } = await (await project(steps, settings)).agent("-p", "go", ...flags);
+    expect(stderr).toContain(cure);
+    expect(stderr).not.toMatch(/canUseTool|[aA]llowedTools|settingSources/);
+  });
+
   test("a project's allows do not count until trusted", async () => {
     const files = { ".assent/settings.json": '{"permissions": {"allow": ["Bash(touch:*)"]}}' };
     const { agent, has } = await project([touch("a"), "No.", touch("a"), "Yes."], files);
-    expect(await agent("-p", "go")).toMatchObject({ code: 2, stderr: expect.stringContaining("not trusted") });
+    const { code, stderr } = await agent("-p", "go");
+    expect([code, stderr.match(/To trust .*/g)]).toEqual([2, [expect.stringContaining("--setting-sources")]]);
     expect(has("a")).toBe(false);
     expect((await agent("-p", "go", "--setting-sources", "project")).code).toBe(0);
     expect(has("a")).toBe(true);
@@ -177,6 +194,29 @@ describe("parking", () => {
     expect(replay.stdout).toMatch(/ask → deny +Bash touch a\n.*\n1 verdict would change/);
   });
 
+  test("a generated session id may be shortened, and a chosen one may not", async () => {
+    const { agent, assent, json, has } = await project([touch("a"), touch("b"), touch("c"), "Made b."]);
+    const [first, second] = ["abcdef01", "abcdef02"].map((start) => `${start}-0000-4000-8000-000000000000`);
+    for (const id of [first, second, "fedcba42"]) await agent("-p", "--defer", "--session-id", id, "go");
+    const [{ id }, ...others] = await json("approvals", "--session", "abcdef02");
+    expect(others).toEqual([]);
+    expect((await assent("--by", "on-call", "approvals", "allow", id)).code).toBe(0);
+    expect((await assent("resume", "abcdef")).stderr).toContain("starts several sessions");
+    expect((await assent("resume", "fedcba4")).stderr).toContain("was not found");
+    expect((await assent("resume", "abcdef02")).stdout).toBe("Made b.\n");
+    expect([has("a"), has("b")]).toEqual([false, true]);
+    expect((await assent("sessions", "abcdef02")).stdout).toContain("Made b.");
+    expect((await assent("audit", "abcdef02")).stdout).toContain("allowed by on-call");
+  });
+
+  test("resume last carries on this folder's latest session, and the audit keeps a denial's message", async () => {
+    const { agent, assent, json } = await project([touch("a"), "Left it."]);
+    await agent("-p", "--defer", "go");
+    await assent("approvals", "deny", (await json("approvals"))[0].id, "--message", "Not today", "--by", "on-call");
+    expect(await assent("resume", "last")).toMatchObject({ code: 0, stdout: "Left it.\n" });
+    expect((await assent("audit")).stdout).toContain("denied by on-call: Not today");
+  });
+
   test("questions are answered by number, label or free text", async () => {
     const questions = [question("One?"), question("Many?", true), question("Free?")];
     const { agent, assent, json, model } = await project([call("AskUserQuestion", { questions }), "Done."]);
@@ -254,6 +294,7 @@ describe("with no model", () => {
     [["npm test"], 0, /^allow/],
     [["npm test && make"], 2, /^ask[\s\S]*covered run npm test[\s\S]*open +run make[\s\S]*allowed by Bash\(make/],
     [["npm test && git push"], 3, /^deny.*Bash\(git push:\*\)/],
+    [["Grep", "npm test"], 0, /^allow.*npm test/],
     [["--tool", "read", "key.pem"], 3, /^deny/],
     [["--tool", "Edit", "a.txt"], 2, /^ask/],
     [["--tool", "Grep", '{"pattern": "x"}'], 0, /^allow/],
@@ -303,7 +344,10 @@ describe("with no model", () => {
 test.each([
   [["aprovals", "list"], 'Did you mean "approvals"'],
   [["doctr"], 'Did you mean "doctor"'],
-  [["--store", "x", "approvals"], "The command comes first"],
+  [["--model", "x", "approvals"], "The command comes first"],
+  [["check", "--disallowed-tools", "Read(.env)", "Read", ".env"], "--tool Read"],
+  [["approvals", "allow", "req_0"], "whole id"],
+  [["resume", "last"], "Name the session"],
   [["approvals", "alow", "x"], 'Did you mean "allow"'],
   [["approvals", "allow", "x", "--session", "y"], "--session does not go with allow"],
   [["check", "--jsn", "ls"], 'Did you mean "--json"'],

@@ -68,6 +68,22 @@ describe("serveInbox", () => {
     expect(response.resume().statusCode).toBe(status);
   });
 
+  test("by default it takes port 7465, or a free one while that is taken", async () => {
+    // The first may already find it taken. Either way it is taken for the second.
+    const first = await serve({ port: undefined });
+    const second = await serve({ port: undefined });
+    const [one, other] = [first, second].map(({ url }) => Number(new URL(url).port));
+    expect([7465, one]).not.toContain(other);
+    expect((await fetch(second.url)).status).toBe(200);
+    await first.close();
+    if (one !== 7465) await expect(serve({ port: 7465 })).rejects.toThrow("EADDRINUSE");
+  });
+
+  test("the scheme of its header is read in any letter case", async () => {
+    const url = new URL("?api=sessions", (await serve({ secret: "sesame" })).url);
+    expect((await fetch(url, { headers: { authorization: "bearer sesame" } })).status).toBe(200);
+  });
+
   test("a port that is taken is a clear error", async () => {
     const port = Number(new URL((await serve()).url).port);
     await expect(serve({ port })).rejects.toThrow(/cannot listen.*Choose another port/);

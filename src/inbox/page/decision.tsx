@@ -1,10 +1,11 @@
 import type { JSX } from "preact";
 import type { Answer, ApprovalRequest } from "../../core/permissions.ts";
+import { isConnection } from "../../core/subject.ts";
 import { AlwaysForm, ChangeForm, DenyForm, NoteForm } from "./forms.tsx";
 import { useDraft, useKeys } from "./hooks.ts";
 import { Button } from "./parts.tsx";
 import { QUESTIONS_FORM } from "./questions.tsx";
-import { isMidRun, isPlan, isQuestion } from "./words.ts";
+import { isPlan, isQuestion } from "./words.ts";
 
 type Step = "choose" | "change" | "always" | "deny";
 
@@ -21,7 +22,7 @@ export function Decision({ request, ready, send }: Props): JSX.Element {
   const question = isQuestion(request);
   const plan = isPlan(request);
   const cancel = (): void => setStep("choose");
-  const change = question || isMidRun(request) ? undefined : () => setStep("change");
+  const change = question || isConnection(request) ? undefined : () => setStep("change");
   const always = question || plan || request.suggestions.length === 0 ? undefined : () => setStep("always");
   const deny = (): void => setStep("deny");
   const denial = question ? "Decline" : plan ? "Keep planning" : "Deny";

@@ -1,5 +1,6 @@
 import type { Access } from "../../core/access.ts";
 import type { ApprovalRequest, Ending } from "../../core/permissions.ts";
+import { isConnection } from "../../core/subject.ts";
 import { visible } from "../../core/visible.ts";
 import type { IconName } from "./icon.tsx";
 
@@ -26,12 +27,8 @@ export const kindOf = (toolName: string): Kind => KINDS.get(toolName) ?? { icon:
 export const isQuestion = ({ toolName }: ApprovalRequest): boolean => toolName === "AskUserQuestion";
 export const isPlan = ({ toolName }: ApprovalRequest): boolean => toolName === "ExitPlanMode";
 
-/** A command that is already running has come upon something more, such as a host. */
-export const isMidRun = ({ toolName, input }: ApprovalRequest): boolean =>
-  toolName === "Bash" && input.action !== "execute_command";
-
 export const headingOf = (request: ApprovalRequest): string =>
-  isMidRun(request)
+  isConnection(request)
     ? `Let a running command reach ${visible(request.input.resource)}`
     : kindOf(request.toolName).heading;
 

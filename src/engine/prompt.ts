@@ -1,7 +1,7 @@
 import type { Places } from "../core/rules.ts";
 import type { Agent } from "./session.ts";
 
-export const BUILT_IN_PROMPT = `You are a software engineer working in the user's project through tools. Do the task in full, then say briefly what you did and what you could not do.
+const BUILT_IN_PROMPT = `You are a software engineer working in the user's project through tools. Do the task in full, then say briefly what you did and what you could not do.
 
 How to work:
 - Look before you change anything: find code with Grep and Glob, and Read a file before you edit it. Never guess what a file holds.
@@ -21,6 +21,9 @@ export const PLAN_MODE_ON =
 
 export const PLAN_MODE_OFF = "Plan mode is off: you can make changes, subject to the usual approvals.";
 
+/** The sessions of one project share one copy. */
+let lastSurroundings = "";
+
 /** The same on every resume, so that the provider's cache still hits. */
 export function describeSurroundings({ roots }: Places, began: number, instructions: string | undefined): string {
   const [cwd, ...others] = roots.map(({ path }) => path);
@@ -29,7 +32,9 @@ export function describeSurroundings({ roots }: Places, began: number, instructi
     ...(others.length > 0 ? [`Further directories: ${others.join(", ")}`] : []),
     `Platform: ${process.platform}. This session began on ${new Date(began).toISOString().slice(0, 10)}.`,
   ].join("\n");
-  return instructions ? `${facts}\n\nThe project's instructions (AGENTS.md):\n${instructions}` : facts;
+  const text = instructions ? `${facts}\n\nThe project's instructions (AGENTS.md):\n${instructions}` : facts;
+  if (text !== lastSurroundings) lastSurroundings = text;
+  return lastSurroundings;
 }
 
 export function systemPromptOf({ session: { parts, state }, thread }: Agent): string {
@@ -38,7 +43,15 @@ export function systemPromptOf({ session: { parts, state }, thread }: Agent): st
       "You are a subagent. Your last message is all that your caller sees, so make it a complete report. A denied call is final: do not get around it.";
     return `${thread.agent.definition.prompt}\n\n${role}\n\n${parts.surroundings}`;
   }
+  const { systemPrompt, appendSystemPrompt } = state.config;
   const schema = state.terms?.schema;
-  if (!schema) return parts.systemPrompt;
-  return `${parts.systemPrompt}\n\nUse tools as you need. Your last message must be only JSON that fits this JSON Schema:\n${JSON.stringify(schema)}`;
+  const sections = [
+    ...(typeof systemPrompt === "string"
+      ? [systemPrompt]
+      : [BUILT_IN_PROMPT, parts.surroundings, systemPrompt?.append]),
+    appendSystemPrompt,
+    schema &&
+      `Use tools as you need. Your last message must be only JSON that fits this JSON Schema:\n${JSON.stringify(schema)}`,
+  ];
+  return sections.filter(Boolean).join("\n\n");
 }

@@ -26,8 +26,7 @@ export interface SessionParts {
   hooks: HookTable;
   shell: Shell;
   agents: Record<string, AgentDefinition>;
-  systemPrompt: string;
-  /** The folder, the date and the project's instructions, for subagents. */
+  /** The folder, the date and the project's instructions. */
   surroundings: string;
   canUseTool: CanUseTool | undefined;
   allowsBypass: boolean;

@@ -12,7 +12,7 @@ import { findPlaces } from "../workspace/paths.ts";
 import { checkFilter, checkStoreOptions } from "./options.ts";
 import { storeOf } from "./stores.ts";
 import type { Approvals, StoreOptions } from "./types.ts";
-import { type Watcher, watch } from "./watch.ts";
+import { Watcher } from "./watch.ts";
 
 /** The stored requests of every session, to list and answer from any process. */
 export async function openApprovals(given: StoreOptions = {}): Promise<Approvals> {
@@ -43,15 +43,15 @@ export async function openApprovals(given: StoreOptions = {}): Promise<Approvals
 
     watch({ signal, ...filter } = {}) {
       checkFilter(filter);
-      const watcher = watch(store, { ...filter, tenant: tenant ?? filter.tenant }, () => {
+      const watcher: Watcher = new Watcher(store, { ...filter, tenant: tenant ?? filter.tenant }, () => {
         watchers.delete(watcher);
         signal?.removeEventListener("abort", stop);
       });
-      const stop = (): void => void watcher.events.return();
+      const stop = (): void => void watcher.return();
       watchers.add(watcher);
       if (signal?.aborted || isForeign(filter)) stop();
       else signal?.addEventListener("abort", stop);
-      return watcher.events;
+      return watcher;
     },
 
     async answer(id, result, { by } = {}) {
@@ -90,7 +90,7 @@ export async function openApprovals(given: StoreOptions = {}): Promise<Approvals
     },
 
     async close() {
-      await Promise.all([...watchers].map(({ events }) => events.return()));
+      await Promise.all([...watchers].map((watcher) => watcher.return()));
     },
   };
 }

@@ -1,3 +1,5 @@
+const DONE = { done: true, value: undefined } as const;
+
 /** Holds items until they are read. Several readers, one after another, share one position. */
 export class EventQueue<Item> {
   #items: (Item | undefined)[] = [];
@@ -8,51 +10,79 @@ export class EventQueue<Item> {
   push(item: Item): void {
     if (this.#ended) return;
     this.#items.push(item);
-    if (this.#waiting.length > 0) this.#wake();
+    if (this.#waiting.length > 0) this.wake();
   }
 
   /** Readers still get what is unread. */
   end(): void {
     this.#ended = true;
-    this.#wake();
+    this.wake();
   }
 
-  #wake(): void {
+  wake(): void {
     for (const wake of this.#waiting.splice(0)) wake();
   }
 
-  /** Written by hand: a generator's `return` would wait behind a pending `next`, and then swallow its item. */
-  reader(onLeave?: () => unknown): AsyncGenerator<Item, void> {
-    const done = { done: true, value: undefined } as const;
-    let left = false;
-    const leave = async (): Promise<typeof done> => {
-      left = true;
-      this.#wake();
-      await onLeave?.();
-      return done;
-    };
-    return {
-      next: async () => {
-        while (!left && this.#head === this.#items.length && !this.#ended)
-          await new Promise<void>((wake) => this.#waiting.push(wake));
-        return left || this.#head === this.#items.length ? done : { done: false, value: this.#take() };
-      },
-      return: leave,
-      throw: (error) => leave().then(() => Promise.reject(error)),
-      [Symbol.asyncIterator]() {
-        return this;
-      },
-      [Symbol.asyncDispose]: async () => void (await leave()),
-    } as AsyncGenerator<Item, void>;
+  changed(): Promise<void> {
+    return new Promise((wake) => this.#waiting.push(wake));
   }
 
-  #take(): Item {
-    const item = this.#items[this.#head] as Item;
+  /** Undefined while there is nothing yet. */
+  take(): IteratorResult<Item, void> | undefined {
+    if (this.#head === this.#items.length) return this.#ended ? DONE : undefined;
+    const value = this.#items[this.#head] as Item;
     this.#items[this.#head++] = undefined;
     if (this.#head === this.#items.length) {
       this.#items = [];
       this.#head = 0;
     }
-    return item;
+    return { done: false, value };
+  }
+}
+
+/** Not a generator, whose `return` would wait behind a pending `next` and then swallow its item. */
+export class Reader<Item> implements AsyncGenerator<Item, void> {
+  readonly #queue: EventQueue<Item>;
+  #left = false;
+
+  constructor(queue: EventQueue<Item>) {
+    this.#queue = queue;
+  }
+
+  next(): Promise<IteratorResult<Item, void>> {
+    const next = this.#left ? DONE : this.#queue.take();
+    return next ? this.pass(next) : this.#nextLater();
+  }
+
+  async #nextLater(): Promise<IteratorResult<Item, void>> {
+    for (;;) {
+      await this.#queue.changed();
+      const next = this.#left ? DONE : this.#queue.take();
+      if (next) return this.pass(next);
+    }
+  }
+
+  /** Each result goes through here on its way out. */
+  protected pass(next: IteratorResult<Item, void>): Promise<IteratorResult<Item, void>> {
+    return Promise.resolve(next);
+  }
+
+  async return(): Promise<IteratorResult<Item, void>> {
+    this.#left = true;
+    this.#queue.wake();
+    return DONE;
+  }
+
+  async throw(error: unknown): Promise<never> {
+    await this.return();
+    throw error;
+  }
+
+  [Symbol.asyncIterator](): this {
+    return this;
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    await this.return();
   }
 }

@@ -13,7 +13,7 @@ import { type Agent, type Session, Stop } from "../engine/session.ts";
 import { stopSubagent } from "../engine/subagents.ts";
 import type { Queued } from "../log/entries.ts";
 import { hasUnfinishedWork, unfinishedAgents } from "../log/state.ts";
-import { EventQueue } from "./event-queue.ts";
+import { EventQueue, Reader } from "./event-queue.ts";
 import { initEvent, initializationResult } from "./handshake.ts";
 import { type Opened, openSession } from "./open.ts";
 import { badOption, checkMode, checkOptions } from "./options.ts";
@@ -105,7 +105,7 @@ export class HostSession implements CortexCodeSession {
   }
 
   stream(): AsyncGenerator<CortexCodeEvent, void> {
-    return this.#events.reader();
+    return new Reader(this.#events);
   }
 
   async send(prompt: string | SDKUserMessage): Promise<void> {

@@ -6,7 +6,7 @@ import type { McpServerConfig, McpServerStatus, McpSetServersResult } from "../c
 import type { Arguments, JsonSchema } from "../core/messages.ts";
 import type { AiSdkModel, Effort } from "../core/model.ts";
 import type { Answer, ApprovalEvent, ApprovalRequest, CanUseTool, Grant } from "../core/permissions.ts";
-import type { Behavior, PermissionMode, Verdict } from "../core/rules.ts";
+import type { Behavior, LintFinding, PermissionMode, Verdict } from "../core/rules.ts";
 import type { SandboxOptions, SettingSource, SystemPromptPreset } from "../core/settings.ts";
 import type { RequestFilter, SessionInfo, Store, StoredRequest } from "../core/store.ts";
 import type { AuditRecord } from "../log/audit.ts";
@@ -163,16 +163,7 @@ export interface Policy {
   lint(): LintFinding[];
 }
 
-export interface LintFinding {
-  kind: "shadowed" | "dead" | "too-wide" | "misanchored";
-  list: Behavior;
-  rule: string;
-  source: string;
-  line?: number | undefined;
-  message: string;
-  /** What was likely meant, or what to do. */
-  intent: string;
-}
+export type { LintFinding };
 
 export interface Approvals {
   /** Pending requests, oldest first: all of them, or a page. */

@@ -2,53 +2,62 @@ import type { ApprovalEvent, ApprovalRequest } from "../core/permissions.ts";
 import type { RequestFilter, Store } from "../core/store.ts";
 import { LONGEST_TIMER_MS } from "../engine/abortable.ts";
 import { eachPending } from "../engine/settle.ts";
-import { EventQueue } from "./event-queue.ts";
+import { EventQueue, Reader } from "./event-queue.ts";
 
-export interface Watcher {
-  subscribed: Promise<unknown>;
-  events: AsyncGenerator<ApprovalEvent, void>;
-}
+type Next = IteratorResult<ApprovalEvent, void>;
 
-export function watch(store: Store, { sessionId, tenant }: RequestFilter, onLeave: () => void): Watcher {
-  const events = new EventQueue<ApprovalEvent>();
-  const deadlines = new Map<string, NodeJS.Timeout>();
-  let left = false;
+/** A store's requests and endings, from now on. With no session alive, it is also the only one to see a deadline pass. */
+export class Watcher extends Reader<ApprovalEvent> {
+  readonly subscribed: Promise<() => void>;
+  readonly #store: Store;
+  readonly #deadlines = new Map<string, NodeJS.Timeout>();
+  #onLeave: (() => void) | undefined;
 
-  /** With no session alive, a watcher is the only one to see a deadline pass. */
-  function mind({ id, expiresAt }: Pick<ApprovalRequest, "id" | "expiresAt">): void {
-    if (left || expiresAt === undefined) return;
-    clearTimeout(deadlines.get(id));
-    // A failure is harmless: whoever reads the request next ends it.
-    const due = (): unknown =>
-      Date.now() < expiresAt
-        ? mind({ id, expiresAt })
-        : store.settle(id, { outcome: "expired", at: expiresAt }).catch(() => {});
-    deadlines.set(id, setTimeout(due, Math.min(expiresAt - Date.now(), LONGEST_TIMER_MS)).unref());
+  constructor(store: Store, filter: RequestFilter, onLeave: () => void) {
+    const events = new EventQueue<ApprovalEvent>();
+    super(events);
+    this.#store = store;
+    this.#onLeave = onLeave;
+    this.subscribed = store.watch((event) => {
+      const { id, sessionId, tenant } = event.request;
+      if ((filter.sessionId ?? sessionId) !== sessionId || (filter.tenant ?? tenant) !== tenant) return;
+      events.push(event);
+      if (event.type === "requested") return this.#mind(event.request);
+      clearTimeout(this.#deadlines.get(id));
+      this.#deadlines.delete(id);
+    });
+    this.subscribed.then(() => this.#mindEarlier(filter)).catch(() => {});
   }
 
-  async function mindEarlier(): Promise<void> {
-    for await (const request of eachPending(store, { sessionId, tenant })) {
-      if (left) return;
-      mind(request);
+  override next(): Promise<Next> {
+    return this.subscribed.then(() => super.next());
+  }
+
+  override async return(): Promise<Next> {
+    const onLeave = this.#onLeave;
+    this.#onLeave = undefined;
+    const done = super.return();
+    if (onLeave) {
+      onLeave();
+      for (const timer of this.#deadlines.values()) clearTimeout(timer);
+      (await this.subscribed.catch(() => undefined))?.();
+    }
+    return done;
+  }
+
+  async #mindEarlier(filter: RequestFilter): Promise<void> {
+    for await (const request of eachPending(this.#store, filter)) {
+      if (!this.#onLeave) return;
+      this.#mind(request);
     }
   }
 
-  const watching = store.watch((event) => {
-    const { request } = event;
-    if ((sessionId ?? request.sessionId) !== request.sessionId || (tenant ?? request.tenant) !== request.tenant) return;
-    events.push(event);
-    if (event.type === "requested") return mind(request);
-    clearTimeout(deadlines.get(request.id));
-    deadlines.delete(request.id);
-  });
-  watching.then(mindEarlier).catch(() => {});
-
-  const reader = events.reader(async () => {
-    if (left) return;
-    left = true;
-    onLeave();
-    for (const timer of deadlines.values()) clearTimeout(timer);
-    (await watching.catch(() => undefined))?.();
-  });
-  return { subscribed: watching, events: { ...reader, next: () => watching.then(() => reader.next()) } };
+  #mind({ id, expiresAt }: Pick<ApprovalRequest, "id" | "expiresAt">): void {
+    if (!this.#onLeave || expiresAt === undefined) return;
+    clearTimeout(this.#deadlines.get(id));
+    // A failure is harmless: whoever reads the request next ends it.
+    const expire = (): unknown => this.#store.settle(id, { outcome: "expired", at: expiresAt }).catch(() => {});
+    const due = (): unknown => (Date.now() < expiresAt ? this.#mind({ id, expiresAt }) : expire());
+    this.#deadlines.set(id, setTimeout(due, Math.min(expiresAt - Date.now(), LONGEST_TIMER_MS)).unref());
+  }
 }

@@ -33,7 +33,9 @@ export function readInstructions(cwd: string, mayRead: (file: Place) => boolean)
       const { bytes, whole } = readStart(realPath, room);
       room -= bytes.length;
       const text = new TextDecoder().decode(bytes).trim() + (whole ? "" : "\n[Cut off here. The file has the rest.]");
-      if (text) sections.set(realPath, `Instructions from ${path}:\n\n${text}`);
+      if (text.includes("\0"))
+        sections.set(realPath, `${path} holds instructions, but is not UTF-8. Open it with Read first.`);
+      else if (text) sections.set(realPath, `Instructions from ${path}:\n\n${text}`);
     } catch {
       // Instructions are advice: a session starts without those that cannot be read.
     }

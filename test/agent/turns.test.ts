@@ -275,6 +275,11 @@ describe("options", () => {
   });
 });
 
+test("an AGENTS.md in UTF-16 is pointed to, not garbled", async () => {
+  const { model } = await runTurn(["Done."], { files: { "AGENTS.md": Buffer.from("\ufeffUse tabs.", "utf16le") } });
+  expect(model.requests[0].system).toMatch(/AGENTS.md holds instructions, but is not UTF-8/);
+});
+
 describe("structured output", () => {
   const Pet = z.strictObject({ name: z.string(), kind: z.enum(["cat", "dog"]), age: z.number().nullable() });
   const pydantic = {

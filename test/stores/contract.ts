@@ -205,11 +205,11 @@ export function storeContract(makeStore) {
       store.onEnding("r", ({ by }) => heard.push(`early ${by}`));
       store.onEnding("r", () => heard.push("stopped"))();
       await store.settle("r", answered("first"));
-      await expect.poll(() => heard).toEqual(["early ann"]);
+      await expect.poll(() => heard).toEqual(["early first"]);
       store.onEnding("r", () => heard.push("stopped late"))();
       store.onEnding("r", ({ by }) => heard.push(`late ${by}`));
       await endingOf(store, "r");
-      expect(heard).toEqual(["early ann", "late ann"]);
+      expect(heard).toEqual(["early first", "late first"]);
     });
 
     test("many waiters each get their own ending", async () => {

@@ -63,7 +63,7 @@ export function processContract(makePlace) {
       const left = actor.leave();
       await sleep(200);
       await store.settle("r", answered("first"));
-      expect([await left, await actor.output()]).toEqual([0, "ann\n"]);
+      expect([await left, await actor.output()]).toEqual([0, "first\n"]);
     });
 
     test("a kill at any point loses nothing that was confirmed", async () => {

@@ -8,6 +8,9 @@ function rememberOf({ id, suggestions }: ApprovalRequest, args: Arguments): Reme
     if (args.has("rule")) throw new UsageError("--rule needs --always session or --always project.");
     return undefined;
   }
+  if (args.has("input") && !args.has("rule")) {
+    throw new UsageError("The suggested rule is for the call as it was. With --input, name one with --rule.");
+  }
   const rules = args.all("rule") ?? suggestions.slice(0, 1);
   if (rules.length === 0)
     throw new UsageError(`No rule is suggested for ${id}. Name one with --rule, or allow it once.`);

@@ -61,16 +61,18 @@ function show({ request, ending }: StoredRequest): void {
 
 /** Every answer is worked out before the first is given, so a slip in one argument answers nothing. */
 async function settle(approvals: Approvals, answers: [ApprovalRequest, Answer][], args: Arguments): Promise<number> {
-  const by = args.text("by") ?? accountName();
+  const by = args.text("by") || accountName();
   const sessions = new Set<string>();
   let code: number = EXIT.done;
   for (const [request, answer] of answers) {
     try {
-      await approvals.answer(request.id, answer, { by });
+      // The grant that came with an earlier one of these answers may have allowed this request too.
+      const granted = sessions.size > 0 && (await approvals.get(request.id))?.ending?.outcome === "granted";
+      if (!granted || answer.behavior !== "allow") await approvals.answer(request.id, answer, { by });
       const verb =
         answer.behavior === "deny" ? "Denied" : request.toolName === "AskUserQuestion" ? "Answered" : "Allowed";
-      print(`${verb} ${visibleLine(request.toolName)} ${gistOf(request)}`);
-      if (answer.behavior === "allow" && answer.remember) {
+      print(`${verb} ${visibleLine(request.toolName)} ${gistOf(request)}${args.has("input") ? ", with changes" : ""}`);
+      if (answer.behavior === "allow" && answer.remember && !granted) {
         print(`Granted ${visibleLine(answer.remember.rules.join(", "))} for the ${answer.remember.scope}`);
       }
       sessions.add(request.sessionId);
@@ -104,6 +106,8 @@ export async function run(args: Arguments): Promise<number> {
   if (stray) throw new UsageError(`--${stray} does not go with ${action}.`);
   if (action !== "list" && args.words.length === 0)
     throw new UsageError("Name the request. assent approvals lists them.");
+
+  if (args.has("input")) args.atMost(1, "--input changes one request.");
 
   const approvals = await openApprovals(storeOptionsOf(args));
   try {

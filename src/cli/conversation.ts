@@ -48,16 +48,18 @@ function attend(setup: Setup, use: (turn: Turn, session: CortexCodeSession) => P
   );
 }
 
-function sayHowToReturn({ options }: Setup, { sessionId }: CortexCodeSession): void {
+async function sayHowToReturn({ options }: Setup, session: CortexCodeSession): Promise<void> {
   if (options.persistSession === false) return;
-  print(paint.dim(`\nTo go on: assent --resume ${sessionId}${visible(nextStepFlags(options))}`));
+  // A new prompt would supersede a turn that a signal cut off.
+  const how = (await session.idle()).unfinished ? "resume" : "--resume";
+  print(paint.dim(`\nTo go on: assent ${how} ${session.sessionId}${visible(nextStepFlags(options))}`));
 }
 
 /** Does one piece of work with a person at the terminal. */
 export function work(setup: Setup, start: Start): Promise<number> {
   return attend(setup, async (turn, session) => {
     const code = await turn(start);
-    sayHowToReturn(setup, session);
+    await sayHowToReturn(setup, session);
     return code;
   });
 }
@@ -127,7 +129,7 @@ export async function converse(setup: Setup): Promise<number> {
           print(paint.red(visible(inFlagTerms(messageOf(error)))));
         }
       }
-      if (history.length > 0) sayHowToReturn(setup, session);
+      if (history.length > 0) await sayHowToReturn(setup, session);
       return EXIT.done;
     });
   } finally {

@@ -23,8 +23,16 @@ function reportParked(sessionId: string, pending: ApprovalRequest[], options: Se
   );
 }
 
+let lastRelayed: string | undefined;
+
+/** What ends a turn may just have come as a warning. */
+function relayOnce(text: string, label = ""): void {
+  if (text.trim() !== lastRelayed) relay(`${label}${text}`);
+  lastRelayed = text.trim();
+}
+
 function printAnswer(result: SDKResultMessage): void {
-  if (result.is_error) relay(`assent: ${result.errors.join("\n")}`);
+  if (result.is_error) relayOnce(result.errors.join("\n"), "assent: ");
   else if (result.structured_output !== undefined) printJson(result.structured_output);
   else if (result.subtype === "success") print(visible(result.result));
 }
@@ -36,7 +44,7 @@ async function printerFor(format: Format, setup: Setup): Promise<(event: CortexC
   }
   if (setup.sandboxProblem) warn(`Commands are not confined (--no-sandbox silences this). ${setup.sandboxProblem}`);
   return (event) => {
-    if (event.type === "stderr") relay(event.data);
+    if (event.type === "stderr") relayOnce(event.data);
     else if (format === "stream-json" || (format === "json" && event.type === "result")) printJson(event);
     else if (event.type === "system_message") warn(event.content);
     else if (event.type === "result") printAnswer(event);

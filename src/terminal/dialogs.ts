@@ -106,7 +106,7 @@ export async function askPerson(
     });
   } catch (error) {
     if (error instanceof Interrupted) return { behavior: "deny", interrupt: true };
-    if (signal?.aborted) output.write(`${paintFor(output).dim("This request no longer needs an answer.")}\n`);
+    if (signal?.aborted) output.write(`${paintFor(output).dim("This request is no longer asked here.")}\n`);
     throw error;
   }
 }

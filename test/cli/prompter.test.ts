@@ -175,7 +175,7 @@ describe.concurrent("answers", () => {
     await shows("Allow it?");
     queued.abort();
     shown.abort();
-    await answer(["no longer needs an answer", ""], ["third", ""], ["Allow it?", `y${enter}`]);
+    await answer(["no longer asked here", ""], ["third", ""], ["Allow it?", `y${enter}`]);
     expect((await results).map(({ behavior }) => behavior)).toEqual(["deny", "deny", "allow"]);
     expect(plain()).not.toContain("second");
     expect([input.listenerCount("keypress"), input.isPaused()]).toEqual([0, true]);

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { openApprovals } from "assent-sdk";
 import { call } from "assent-sdk/testing";
@@ -72,12 +72,24 @@ test("a task may start with a path, and /quit leaves", async () => {
   expect(await code).toBe(0);
 });
 
+test("after SIGTERM at a menu, the request waits on, and it says how to finish the turn", async () => {
+  const steps = [call("Bash", { command: "echo $PPID > pid" }), touch("a")];
+  const { answer, shows, code, cwd } = await agent(["make it"], steps);
+  await answer("Allow it?", `y${enter}`);
+  await shows("│ touch a");
+  await shows("Allow it?");
+  process.kill(Number(readFileSync(join(cwd, "pid"), "utf8")), "SIGTERM");
+  await shows("To go on: assent resume ");
+  expect(await code).toBe(143);
+  expect((await run(["approvals"])).stdout).toContain("touch a");
+});
+
 test("an answer from another process takes the menu away", async () => {
   const { shows, code, cwd } = await agent(["make it"], [touch("a"), "Done."]);
   await shows("Allow it?");
   const approvals = await openApprovals();
   await approvals.answer((await approvals.list())[0].id, { behavior: "allow" });
-  await shows("no longer needs an answer");
+  await shows("no longer asked here");
   expect([await code, readdirSync(cwd)]).toEqual([0, ["a"]]);
 });
 

@@ -105,7 +105,7 @@ describe("-p", () => {
     ["bypass", ["Hi."], ["--bypass", "--allowed-tools", "Read"], "use --tools or --disallowed-tools."],
   ])("the cure for %s is a flag", async (_, steps, flags, cure) => {
     const { stderr } = await (await project(steps, settings)).agent("-p", "go", ...flags);
-    expect(stderr).toContain(cure);
+    expect(stderr.split(cure)).toHaveLength(2);
     expect(stderr).not.toMatch(/canUseTool|[aA]llowedTools|settingSources/);
   });
 
@@ -215,6 +215,18 @@ describe("parking", () => {
     await assent("approvals", "deny", (await json("approvals"))[0].id, "--message", "Not today", "--by", "on-call");
     expect(await assent("resume", "last")).toMatchObject({ code: 0, stdout: "Left it.\n" });
     expect((await assent("audit")).stdout).toContain("denied by on-call: Not today");
+  });
+
+  test("--always with several ids is no failure when the first grant covers the rest", async () => {
+    const { agent, assent, json, has } = await project([{ calls: [...touch("a").calls, ...touch("b").calls] }, "Ok."]);
+    await agent("-p", "--defer", "go");
+    const ids = (await json("approvals")).map(({ id }) => id);
+    const change = ["--input", '{"command": "ls"}'];
+    expect((await assent("approvals", "allow", ...ids, ...change)).stderr).toContain("changes one request");
+    expect((await assent("approvals", "allow", ids[0], ...change, "--always", "session")).stderr).toContain("--rule");
+    expect(await assent("approvals", "allow", ...ids, "--always", "project")).toMatchObject({ code: 0, stderr: "" });
+    await assent("resume", "last");
+    expect([has("a"), has("b")]).toEqual([true, true]);
   });
 
   test("questions are answered by number, label or free text", async () => {

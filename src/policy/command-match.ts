@@ -129,14 +129,14 @@ function hasFlag(wanted: string, given: Spelt): Certainty {
 function hasOperands(pattern: CommandPattern, given: Spelt): Certainty {
   const wanted = pattern.spelt.operands;
   let certainty = SURELY;
-  let anywhere = given.files;
+  let anywhere = false;
   let at = 0;
   for (let index = 0; index < wanted.length && certainty > NO; index++) {
     const { word, afterFlag } = wanted[index] as Spelt["operands"][number];
     const suffixed = pattern.rest === "colon" && index === wanted.length - 1;
     if (word === "*") {
       anywhere = true;
-    } else if (anywhere || afterFlag) {
+    } else if (anywhere || afterFlag || index >= given.unorderedFrom) {
       const candidates = [...given.operands.map((operand) => operand.word), ...given.values];
       const best = candidates.reduce((most, other) => Math.max(most, compareWord(word, other, suffixed)), NO);
       certainty = Math.min(certainty, best);
@@ -169,7 +169,7 @@ function sameMeaning(pattern: CommandPattern, given: Spelt): Certainty {
   }
   if (pattern.rest !== "none" || pattern.wide) return certainty;
 
-  if (given.files && wanted.operands.length > 0) return certainty;
+  if (wanted.operands.length > given.unorderedFrom) return certainty;
   const further = given.operands.filter(({ word }) => !mayBeAnyFlag(word)).length > wanted.operands.length;
   if (further) return NO;
   return given.ownFlags && wanted.flags.size === 0 ? Math.min(certainty, MAYBE) : certainty;

@@ -20,6 +20,10 @@ function describe(access: Access | undefined, tool: string): string {
   return access.action === "leave_sandbox" ? "leaving the sandbox" : `\`${shown}\``;
 }
 
+/** On Node 20, a spread that further fields follow takes many times as long. */
+const judged = (access: Access, fields: Omit<JudgedAccess, keyof Access>): JudgedAccess =>
+  Object.assign({}, access, fields);
+
 const cite = ({ text, source, line }: Rule): string =>
   `${text} (${source}${line === undefined ? "" : `, line ${line}`})`;
 
@@ -48,8 +52,8 @@ export function decide(lists: RuleLists, places: Places, call: Call, situation: 
   const covers = coverOf(lists.allow, call, situation, places);
   const accesses = call.accesses.map((access, index): JudgedAccess => {
     const { covered = false, rule, note } = covers[index] ?? {};
-    if (rule) return { ...access, covered, rule: rule.text, source: rule.source };
-    return note === undefined ? { ...access, covered } : { ...access, covered, note };
+    if (rule) return judged(access, { covered, rule: rule.text, source: rule.source });
+    return judged(access, note === undefined ? { covered } : { covered, note });
   });
   const verdict = (behavior: Behavior, basis: Verdict["basis"], reason: string, rule?: Rule): Verdict =>
     rule
@@ -69,7 +73,7 @@ export function decide(lists: RuleLists, places: Places, call: Call, situation: 
   for (const { index, rule, certainty } of [...asks, ...denies]) {
     const access = call.accesses[index];
     const note = certainty === SURELY ? {} : { note: `the rule may apply: ${doubtAbout(access)}` };
-    if (access) accesses[index] = { ...access, covered: false, rule: rule.text, source: rule.source, ...note };
+    if (access) accesses[index] = judged(access, { covered: false, rule: rule.text, source: rule.source, ...note });
   }
 
   const tooLarge = call.accesses.find((access) => access.action === "unknown" && access.limit);

@@ -18,6 +18,11 @@ const RUNS_BY_FLAG = /^(sh|bash|zsh|python|node|ruby|perl|php) -(c|e|m|p|r|-eval
 
 function pathProblem(rule: Rule, list: Behavior, places: Places): Problem | undefined {
   const path = argumentOf(rule);
+  const [, variable, rest] = /^\$\{?(HOME|PWD|\w+_DIR)\}?(\/.*)$/.exec(path) ?? [];
+  if (variable) {
+    const meant = rewritten(rule, (variable === "HOME" ? "~" : ".") + rest);
+    return ["dead", "In a path, a variable is plain text.", `Write ${meant}.`];
+  }
   if (list === "allow" && /^\/[^/]/.test(path)) {
     const inCwd = below(places.cwd.path, path);
     if (inCwd !== undefined || SYSTEM_FOLDER.test(path) || below(places.home.path, path) !== undefined) {
@@ -63,8 +68,8 @@ function commandProblem(rule: Rule<"command">, list: Behavior): Problem | undefi
     return ["dead", "A rule is no regular expression.", `Write ${rewritten(rule, meant)}.`];
   }
   if (list !== "allow") {
-    if (rest !== "none" || line.includes("*") || commands.length > 1 || spelt.operands.length > (spelt.files ? 0 : 1))
-      return undefined;
+    const specific = spelt.operands.length > Math.min(spelt.unorderedFrom, 1);
+    if (rest !== "none" || line.includes("*") || commands.length > 1 || specific) return undefined;
     return [
       "misanchored",
       "It matches these words alone, with no further operand.",

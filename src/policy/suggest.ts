@@ -1,15 +1,17 @@
 import { dirname } from "node:path";
 import type { CommandAccess, FileAccess, JudgedAccess } from "../core/access.ts";
-import type { Call, Places, Rules, Situation } from "../core/rules.ts";
+import type { Call, Places, Rules, Situation, Verdict } from "../core/rules.ts";
 import { hasHole } from "../shell/holes.ts";
 import { programName } from "../shell/spellings.ts";
-import { ALSO_WRITES, DESTRUCTIVE, NEEDS_NEXT_WORD, NO_SUBCOMMANDS, RUNS_ANYTHING } from "./breadth.ts";
+import { ALSO_WRITES, DESTRUCTIVE, NEEDS_NEXT_WORD, NO_SUBCOMMANDS, RUNS_ANYTHING, RUNS_ELSEWHERE } from "./breadth.ts";
 import { layersOf } from "./command-match.ts";
 import { below } from "./path-pattern.ts";
 import { inWorkspace, isSecret, protectedName, touchesState } from "./special-paths.ts";
 
 const MAX_LENGTH = 120;
 const MAX_RULES = 6;
+/** Each rule that is tried judges the whole call again, and a longer one will not come twice. */
+const MAX_ACCESSES = 500;
 
 const isSubcommand = (word = ""): boolean => /^[a-z][a-z\d:_-]{0,30}$/.test(word);
 const isOperand = (word = "-"): boolean => !word.startsWith("-") && !/\s/.test(word);
@@ -22,6 +24,7 @@ function quote(word: string): string {
 /** How many of a program's words say what it does. Undefined where no prefix is narrow enough. */
 function prefixLength(words: readonly string[]): number | undefined {
   const program = programName(words[0] ?? "");
+  if (RUNS_ELSEWHERE.test([program, ...words.slice(1, 3)].join(" "))) return undefined;
   if (NEEDS_NEXT_WORD.test(`${program} ${words[1]}`)) {
     return isOperand(words[2]) ? 3 : program === "git" && words[1] === "stash" ? 2 : undefined;
   }
@@ -48,8 +51,9 @@ function commandRules(access: CommandAccess): string[] {
   // An interpreter with no script, or with `-` for one, runs whatever it is fed.
   const fed =
     RUNS_ANYTHING.has(programName(words[0] ?? "")) &&
-    words.slice(1).every((word) => word.startsWith("-") && !/^--(version|help)$/.test(word));
-  const exact = fed || words.at(-1) === "-" ? [] : rule([...front, ...words], "");
+    words.slice(1).every((word) => word.startsWith("-") && !/^--(version|help|test)$/.test(word));
+  const spellsDocument = /\$\(cat\s*<</.test(access.resource);
+  const exact = fed || spellsDocument || words.at(-1) === "-" ? [] : rule([...front, ...words], "");
   const line = [programName(words[0] ?? ""), ...words.slice(1)].join(" ");
   if (access.kind && front.length === 0 && (ALSO_WRITES.test(line) || words.length === 0)) {
     return ["Bash(@read-only)", ...exact];
@@ -99,9 +103,9 @@ function rulesFor(access: JudgedAccess, tool: string, places: Places): string[] 
 }
 
 /** Adds a rule for the first open access until none is left, so that what comes out is proved by `decide` itself. */
-function build(rules: Rules, call: Call, situation: Situation, choice: number): string | undefined {
+function build(rules: Rules, call: Call, situation: Situation, first: Verdict, choice: number): string | undefined {
   const chosen: string[] = [];
-  for (let verdict = rules.decide(call, situation); verdict.behavior !== "allow"; ) {
+  for (let verdict = first; verdict.behavior !== "allow"; ) {
     const open = verdict.accesses.filter(({ covered }) => !covered);
     // A command's rule also covers its operands.
     const next = open.find(({ action }) => action === "execute_command") ?? open[0];
@@ -118,6 +122,8 @@ function build(rules: Rules, call: Call, situation: Situation, choice: number): 
 }
 
 export function suggest(rules: Rules, call: Call, situation: Situation): string[] {
-  const best = build(rules, call, situation, 0);
-  return [...new Set([best, build(rules, call, situation, 1)])].filter((rule) => rule !== undefined);
+  if (call.accesses.length > MAX_ACCESSES) return [];
+  const verdict = rules.decide(call, situation);
+  const built = [0, 1].map((choice) => build(rules, call, situation, verdict, choice));
+  return [...new Set(built)].filter((rule) => rule !== undefined);
 }

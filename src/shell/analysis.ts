@@ -169,7 +169,8 @@ export class Analysis {
   command(found: Omit<CommandAccess, "action" | "resource">): CommandAccess {
     const words = found.words.map((word) => (word.includes(FILES) ? word.replace(LISTING, NAME) : word));
     const { span } = this;
-    const key = `${span} ${found.kind} ${found.unsure} ${found.wrappers?.map(({ kind }) => kind)} ${words.join("\0")}`;
+    const kinds = found.wrappers?.map(({ kind }) => kind);
+    const key = [span[0], span[1], found.kind, found.unsure, kinds, words.join("\0")].join(" ");
     return this.add(key, { action: "execute_command", resource: this.text, span, ...found, words });
   }
 

@@ -2,18 +2,24 @@ import { Analysis, LimitError, tooDeep } from "./analysis.ts";
 import type { Effect, Surroundings } from "./effects.ts";
 import { callFunction } from "./functions.ts";
 import { hasHole } from "./holes.ts";
-import { parseScript, runScript } from "./statements.ts";
+import { enterScript, parseScript, runStatement, settle } from "./statements.ts";
 
 /** In characters. Linux gives no program a longer argument. */
 const MAX_COMMAND_LENGTH = 131_071;
+const STATEMENTS_BETWEEN_PAUSES = 50;
 
-function effectsOf(command: string, surroundings: Surroundings): Effect[] {
+async function effectsOf(command: string, surroundings: Surroundings): Promise<Effect[]> {
   if (command.length > MAX_COMMAND_LENGTH) {
     throw new LimitError(`it is longer than ${MAX_COMMAND_LENGTH} characters; put long text in a file with Write`);
   }
   const analysis = new Analysis(command, surroundings);
   if (hasHole(command) || command.includes("\0")) analysis.unknown("it holds characters that are no text");
-  runScript(analysis, parseScript(command));
+  const script = parseScript(command);
+  enterScript(analysis, script);
+  for (const index of script.commands.keys()) {
+    if ((index + 1) % STATEMENTS_BETWEEN_PAUSES === 0) await surroundings.pause();
+    settle(analysis, runStatement(analysis, script, index));
+  }
   // Something that we do not see may call a function, so each is judged even if the line never calls it.
   for (const [name, bodies] of analysis.functions) {
     if ([...bodies.keys()].some((body) => !analysis.called.has(body)))
@@ -27,9 +33,9 @@ function effectsOf(command: string, surroundings: Surroundings): Effect[] {
 }
 
 /** All that a command line says it will run, read and write, and whatever cannot be told from it. */
-export function analyze(command: string, surroundings: Surroundings): Effect[] {
+export async function analyze(command: string, surroundings: Surroundings): Promise<Effect[]> {
   try {
-    return effectsOf(command, surroundings);
+    return await effectsOf(command, surroundings);
   } catch (error) {
     // The parser runs out of stack on some nesting before it counts it.
     if (!(error instanceof LimitError || error instanceof RangeError)) throw error;

@@ -51,7 +51,8 @@ function describe(found: Unwrapped, invocation: Invocation): BuiltinUse {
   else if (name === "find") use = findUse(invocation);
   else if (SHELLS.test(name)) use = shellUse(invocation, name);
   else {
-    use = { ...emptyUse(), files: guessFiles(words) };
+    use = emptyUse();
+    use.files = guessFiles(words);
     noteMentions(name, invocation);
     if (hasHole(first)) analysis.unknown("the program's name is known only when it runs");
     else if (name === "parallel") analysis.unknown("parallel builds its commands as it runs");

@@ -13,16 +13,19 @@ export interface Tree {
   exclude?: string[] | undefined;
   excludeFolders?: string[] | undefined;
   /** The names reach the program cut at blanks, or globbed too, so an odd one could stand for any word. */
-  split?: "blanks" | "globs" | undefined;
+  split?: keyof typeof ODD_NAME | undefined;
 }
+
+/** The names that would not come through each kind of splitting whole. */
+export const ODD_NAME = { blanks: /[\s'"\\]/, globs: /[\s'"\\*?[]/ };
 
 /** A path among a command's words, and what is done to it. */
 export interface FileUse {
   path: string;
   role: "read" | "write" | "names";
   /** The word may be no path at all. `existing` counts if it exists; `guess` only if that could matter; and a `mention`, in code, only if it is restricted. */
-  only?: "existing" | "guess" | "mention";
-  folder?: true;
+  only?: "existing" | "guess" | "mention" | undefined;
+  folder?: true | undefined;
   tree?: Tree | undefined;
   /** The folder whose files are copied or moved to `path`. */
   from?: string | undefined;
@@ -41,6 +44,8 @@ export type Effect = CommandAccess | UnknownAccess | FileEffect;
 export interface Surroundings {
   readonly cwd: string;
   readonly home: string;
+  /** Lets other sessions work during a long script. */
+  pause(): Promise<void> | undefined;
   isInherited(variable: string): boolean;
   /** Whether a deny or ask rule may reach the command. */
   restricts(command: CommandAccess): boolean;

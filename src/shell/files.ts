@@ -1,7 +1,7 @@
 import { basename, dirname, isAbsolute, resolve } from "node:path";
 import type { CommandAccess } from "../core/access.ts";
 import type { Analysis } from "./analysis.ts";
-import type { FileUse, Tree } from "./effects.ts";
+import { type FileUse, ODD_NAME, type Tree } from "./effects.ts";
 import { FILES, hasHole, TEXT } from "./holes.ts";
 
 export const LISTING = new RegExp(`${FILES}(\\d+)${FILES}`, "g");
@@ -15,7 +15,7 @@ export function pathFrom(folder: string, path: string): string {
   return joined.length > MAX_PATH || hasHole(joined) ? TEXT : joined;
 }
 
-/** What `find` would list, and where it ran. */
+/** What `find` or `grep -l` would list, and where it ran. */
 interface Listing {
   roots: readonly string[];
   tree: Tree;
@@ -42,9 +42,10 @@ export class Files {
   }
 
   /** The same listing, for a program that gets it cut at blanks. */
-  splitListing(word: string, split: Tree["split"]): string {
+  splitListing(word: string, split: keyof typeof ODD_NAME): string {
     const listing = this.#listingOf(word);
-    return listing ? this.listing({ ...listing, tree: { ...listing.tree, split } }) : TEXT;
+    if (!listing || listing.roots.some((root) => ODD_NAME[split].test(root))) return TEXT;
+    return this.listing({ ...listing, tree: { ...listing.tree, split } });
   }
 
   #listingOf(word: string): Listing | undefined {
@@ -86,8 +87,8 @@ export class Files {
     }
     const { span } = analysis;
     const detail = tree ? JSON.stringify(tree) + from : "";
-    const key = `${span} ${role} ${only} ${owner?.words[0]} ${owner?.kind} ${detail} ${path}`;
-    analysis.add(key, { ...use, action: "file", path, from, owner, span });
+    const key = [span[0], span[1], role, only, owner?.words[0], owner?.kind, detail, path].join(" ");
+    analysis.add(key, { action: "file", path, role, only, folder: use.folder, tree, from, owner, span });
     if (role === "write" && !only) this.#noteWritten(tidy);
   }
 

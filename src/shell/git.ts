@@ -51,6 +51,7 @@ function reads(flags: string, more?: Program["refine"]): Program {
 function readsIf(flags: string, operands: RegExp, listing = ""): Program {
   const refine: Program["refine"] = (use, options) => {
     if (!has(options, listing) && !operands.test(options.operands.join(" "))) use.kind = undefined;
+    if (!use.kind) use.files.push(...guessFiles(options.operands));
     if (use.kind && has(options, "--show-current") && options.flags.length === 1) use.output = NAME;
   };
   return { does: "reads", flags: `${flags} --edit!`, operands: "text", refine };
@@ -134,7 +135,7 @@ const SUBCOMMANDS = new Map<string, Program>(
     "ls-tree": names(
       "-dlrtz --name-only --name-status --long --full-tree --full-name --abbrev --object-only --format=",
     ),
-    "check-ignore": names("-vqn --verbose --quiet --no-index --non-matching"),
+    "check-ignore": readsIf("-vqn --verbose --quiet --no-index --non-matching", /^/),
     "check-attr": names("-a --all --cached"),
     "rev-parse": {
       ...names(`-q --short --abbrev-ref --verify --quiet --symbolic --symbolic-full-name --show-toplevel --show-prefix --show-cdup --git-dir
@@ -166,7 +167,10 @@ const SUBCOMMANDS = new Map<string, Program>(
       "-l --list --contains --merged --no-contains --no-merged",
     ),
     tag: readsIf(`${REFS} -l -n? --list`, /^$/, "-l -n --list --contains --merged --no-contains --no-merged"),
-    remote: readsIf("-v --verbose --push --all", /^(get-url \S+)?$/),
+    remote: readsIf("-v --verbose --push --all", /^(get-url \S+|show)?$/),
+    submodule: readsIf("--cached --recursive", /^(status( |$)|$)/),
+    notes: readsIf("--ref=", /^((list|show)( |$)|$)/),
+    "show-branch": readsIf("-ar --all --remotes --list --current", /^/),
     worktree: readsIf("-v --porcelain", /^list$/),
     "symbolic-ref": readsIf("-q --short --quiet", /^[^ \uFDD1\uFDD2]+$/),
     config: readsIf(
@@ -244,8 +248,7 @@ export function gitUse(invocation: Invocation): Use {
   if (!harmless || (use.kind && !hasHole(folder) && analysis.surroundings.repository(folder).planted))
     use.kind = undefined;
   // Git shows the repository that it runs in, whatever its operands.
-  if (use.kind && !hasHole(folder) && !analysis.surroundings.inWorkspace(folder))
+  if (use.kind && (hasHole(folder) || !analysis.surroundings.inWorkspace(folder)))
     use.files.push({ path: ".", role: "read" });
-  if (use.kind && hasHole(folder)) use.files.push({ path: ".", role: "read" });
   return use;
 }

@@ -2,10 +2,11 @@
 import type { CommandAccess } from "../core/access.ts";
 import type { Invocation } from "./use.ts";
 
-const INTERPRETER = /^(python|node|deno|bun|tsx|ruby|perl|php|lua|osascript|rscript)$/;
+const INTERPRETER = /^(python|pypy|node|nodejs|deno|bun|tsx|ruby|perl|php|lua|osascript|rscript)$/;
 const CARRIER =
   /^(ssh|tmux|screen|nix-shell|expect|(docker|podman|kubectl|vagrant|direnv|mise) .*\b(exec|run|ssh|x)\b)/;
 const STRING = /"([^"\n]*)"|'([^'\n]*)'|`([^`\n]*)`/g;
+const WRITES = /["'][wa]b?["']|write_?(file|text|bytes)|unlink|remove/i;
 
 const MAX_WORDS = 16;
 
@@ -29,10 +30,11 @@ function mention({ analysis }: Invocation, words: string[], named: boolean): voi
 /** Strings in code: `"git push"`, or `"git", "push"` as a list. */
 function noteStrings(code: string, invocation: Invocation): void {
   const { analysis, folder } = invocation;
+  const role = WRITES.test(code) ? "write" : "read";
   const strings = [...code.matchAll(STRING)].map(([text]) => text.slice(1, -1).slice(0, 1024));
   for (const [at, text] of strings.entries()) {
     if (!/\s/.test(text)) {
-      analysis.files.use({ path: text, role: "read", only: "mention" }, folder);
+      analysis.files.use({ path: text, role, only: "mention" }, folder);
       mention(
         invocation,
         strings.slice(at, at + MAX_WORDS).map((word) => word.slice(0, 100)),
@@ -43,7 +45,7 @@ function noteStrings(code: string, invocation: Invocation): void {
     for (const command of text.split(/[;&|]+/)) {
       const words = command.trim().split(/\s+/, MAX_WORDS);
       mention(invocation, words, true);
-      for (const path of words.slice(1)) analysis.files.use({ path, role: "read", only: "mention" }, folder);
+      for (const path of words.slice(1)) analysis.files.use({ path, role, only: "mention" }, folder);
     }
   }
 }

@@ -6,7 +6,7 @@ import { FILES, mayBeAnyFlag, NAME, NUMBER, WORDS } from "./holes.ts";
  *     -abc --all     take no value and only read (a long one may still be given `=value`)
  *     -nk= --key=    take a value, which is text
  *     -f=read        the value is a file that is read; also `write`, `names`, `folder` (to run in),
- *                    `list` (a file that names files) and `run` (a command)
+ *                    `list` (a file that names files), `guess` (perhaps a path) and `run` (a command)
  *     --arg==        takes two values; a role is that of the second
  *     -i?            takes a value only if it is attached
  *     -i!  -s=!      is known, but does more than read

@@ -1,5 +1,15 @@
 import { basename, dirname } from "node:path";
-import { oddFlags, printsPart, refineCopy, refineDd, refineGrep, refineJq, refineRipgrep } from "./refine.ts";
+import {
+  oddFlags,
+  printsPart,
+  refineCopy,
+  refineDd,
+  refineGrep,
+  refineJq,
+  refineRipgrep,
+  refineTar,
+  writesLast,
+} from "./refine.ts";
 import { refineAwk, refineSed } from "./sed-awk.ts";
 import type { Program } from "./use.ts";
 
@@ -34,6 +44,8 @@ const PERMISSIONS: Program = {
   recursive: "-R --recursive",
 };
 
+const EDITOR: Program = { does: "changes", flags: "-cp= --cmd=", operands: "write" };
+
 const AWK: Program = {
   does: "filter",
   flags: "-Fv= -f=read! -e=! -i=! --field-separator= --assign= --file=read! --source=! --include=!",
@@ -54,6 +66,7 @@ export const PROGRAMS = new Map<string, Program>(
     // With a command after it, xargs is a wrapper.
     xargs: text("inert", "-0r -nL="),
     expr: text("inert"),
+    factor: text("inert"),
     tr: text("inert", "-cCdst --delete --squeeze-repeats --complement"),
 
     cat: {
@@ -63,7 +76,11 @@ export const PROGRAMS = new Map<string, Program>(
     },
     head: { does: "filter", flags: HEAD_OR_TAIL, prints: "lines" },
     tail: { does: "filter", flags: `${HEAD_OR_TAIL} -fFr -s= --follow --retry --pid=`, prints: "lines" },
-    wc: { does: "filter", flags: "-clmwL --bytes --chars --lines --words --files0-from=list", prints: "number" },
+    wc: {
+      does: "filter",
+      flags: "-clmwL --bytes --chars --lines --words --max-line-length --files0-from=list",
+      prints: "number",
+    },
     cut: {
       does: "filter",
       flags: "-nsz -bcdf= --bytes= --characters= --delimiter= --fields= --complement --output-delimiter=",
@@ -71,7 +88,7 @@ export const PROGRAMS = new Map<string, Program>(
     sort: {
       does: "filter",
       flags: `-bdfgiMhnRrVcCmsuz -ktS= -o=write -T=write --key= --field-separator= --output=write --reverse --unique
-        --numeric-sort --human-numeric-sort --version-sort --ignore-case --stable --check --compress-program=run
+        --numeric-sort --human-numeric-sort --version-sort --ignore-case --stable --check --parallel= --compress-program=run
         --files0-from=list --random-source=read --temporary-directory=write`,
       prints: "lines",
     },
@@ -91,6 +108,8 @@ export const PROGRAMS = new Map<string, Program>(
       },
     },
     tac: { does: "filter", flags: "-br -s=" },
+    pr: { does: "filter", flags: "-dmtT -hlow= -n?" },
+    sum: { does: "filter", flags: "-rs" },
     tsort: { does: "filter" },
     rev: { does: "filter" },
     nl: { does: "filter", flags: "-p -bdfhilnsvw=" },
@@ -218,6 +237,9 @@ export const PROGRAMS = new Map<string, Program>(
     uname: text("reads", "-amnoprsv"),
     which: text("reads", "-as"),
     whoami: text("reads"),
+    logname: text("reads"),
+    tty: text("reads", "-s"),
+    getconf: text("reads"),
 
     mkdir: {
       does: "changes",
@@ -244,6 +266,28 @@ export const PROGRAMS = new Map<string, Program>(
     dd: { does: "changes", operands: "text", refine: refineDd },
     less: { does: "changes", flags: "-oO=write" },
     more: { does: "changes" },
+    ed: EDITOR,
+    ex: EDITOR,
+    vi: EDITOR,
+    vim: EDITOR,
+    nano: EDITOR,
+    sponge: EDITOR,
+    patch: {
+      does: "changes",
+      flags: "-pF= -i=read -or=write -d=guess --input=read --output=write",
+      operands: "write read",
+    },
+    curl: {
+      does: "changes",
+      flags: `-AemruUxX= -bdEFHKw=guess -T=read -cDo=write --upload-file=read --output=write --output-dir=write
+        --dump-header=write --cookie-jar=write`,
+      operands: "guess",
+    },
+    wget: {
+      does: "changes",
+      flags: "-etTUw= -i=read -aoOP=write --output-document=write --output-file=write --directory-prefix=write",
+      operands: "guess",
+    },
     gzip: { does: "changes", flags: "-cdfkqrv -S=", operands: "write", recursive: "-r" },
     gunzip: { does: "changes", flags: "-cfkqrv -S=", operands: "write", recursive: "-r" },
     tar: {
@@ -251,9 +295,10 @@ export const PROGRAMS = new Map<string, Program>(
       flags: "-I=run --to-command=run --use-compress-program=run",
       operands: "guess",
       recursive: "always",
+      refine: refineTar,
     },
-    zip: { does: "changes", flags: "-rq", operands: "guess", recursive: "-r" },
-    rsync: { does: "changes", flags: "-e=run --rsh=run", operands: "guess", recursive: "always" },
-    scp: { does: "changes", flags: "-r -Poi=", operands: "guess", recursive: "-r" },
+    zip: { does: "changes", flags: "-rq", operands: "write guess", recursive: "-r" },
+    rsync: { does: "changes", flags: "-e=run --rsh=run", operands: "guess", recursive: "always", refine: writesLast },
+    scp: { does: "changes", flags: "-r -Poi=", operands: "guess", recursive: "-r", refine: writesLast },
   } satisfies Record<string, Program>),
 );

@@ -31,17 +31,36 @@ export function oddFlags(word: RegExp): NonNullable<Program["refine"]> {
   };
 }
 
-export function refineGrep(use: Use, options: Options): void {
+/** The flags of grep and rg that leave a list of names as it is. */
+const KEEPS_NAMES =
+  /^(-[lLrRinsSEFGPUwxIZ0egtTu.]|--(files|files-with(out-match|-matches)|recursive|ignore-case|include|exclude(-dir)?|glob|type|hidden|null))$/;
+
+/** Where a search prints only names, its output stands for some of the files that it searches. */
+function listNames(use: Use, options: Options, { analysis, folder }: Invocation, tree: Tree): void {
+  const onlyNames =
+    has(options, "-l --files-with-matches --files-without-match --files") &&
+    options.flags.every(({ name }) => KEEPS_NAMES.test(name));
+  const roots = use.files.map(({ path }) => path);
+  if (!onlyNames || use.kind !== "read-only" || options.anyFlag || options.operands.includes("-")) return;
+  if (hasHole(folder) || roots.some((root) => hasHole(root) || root.startsWith("-"))) return;
+  // Given no folder, it puts no `./` before the names, so one could pass for a flag.
+  if (analysis.surroundings.glob("-*", folder, analysis.files.written)?.length !== 0) return;
+  use.output = analysis.files.listing({ roots, tree, folder });
+}
+
+export function refineGrep(use: Use, options: Options, invocation: Invocation): void {
   const counts = has(options, "-c") && options.flags.every(({ name }) => /^-[cEFivwx]$/.test(name));
   if (counts && options.operands.length <= 2 && !options.operands.some(hasHole)) use.output = NUMBER;
   // Where both kinds are given, the first says what becomes of a file that matches neither, and the last wins.
   const first = flagsNamed(options, "--include --exclude --exclude-from")[0]?.name;
-  narrow(use, {
+  const tree: Tree = {
     follows: has(options, "-R --dereference-recursive") ? "folders" : undefined,
     include: first === "--include" ? nameGlobs(valuesOf(options, "--include")) : undefined,
     exclude: has(options, "--include") ? undefined : nameGlobs(valuesOf(options, "--exclude")),
     excludeFolders: nameGlobs(valuesOf(options, "--exclude-dir")),
-  });
+  };
+  narrow(use, tree);
+  listNames(use, options, invocation, tree);
 }
 
 const FILE_TYPES = new Map([
@@ -52,13 +71,7 @@ const FILE_TYPES = new Map([
   ["ts", "*.{ts,tsx,cts,mts}"],
 ]);
 
-export function refineRipgrep(use: Use, options: Options): void {
-  if (has(options, "--files")) {
-    if (options.operands.length === 0) use.files.push({ path: ".", role: "names" });
-    for (const file of use.files) if (file.tree) Object.assign(file, { role: "names", tree: undefined });
-    use.kind &&= "read-only";
-    return;
-  }
+function ripgrepTree(options: Options): Tree {
   const globs = valuesOf(options, "-g --glob");
   const wanted = globs.filter((glob) => !glob.startsWith("!"));
   const types = valuesOf(options, "-t --type").map((type) => FILE_TYPES.get(type) ?? "*");
@@ -74,7 +87,7 @@ export function refineRipgrep(use: Use, options: Options): void {
     !unfiltered &&
     !has(options, "--ignore-file -u --unrestricted --no-*") &&
     (include !== undefined || wanted.length === 0);
-  narrow(use, {
+  return {
     follows: has(options, "-L --follow") ? "folders" : undefined,
     skipsIgnored: skips,
     skipsHidden: skips && !types.includes("*") && !has(options, "-. --hidden"),
@@ -82,7 +95,18 @@ export function refineRipgrep(use: Use, options: Options): void {
     include: types.includes("*") && wanted.length === 0 ? undefined : include,
     exclude,
     excludeFolders: exclude,
-  });
+  };
+}
+
+export function refineRipgrep(use: Use, options: Options, invocation: Invocation): void {
+  const tree = ripgrepTree(options);
+  narrow(use, tree);
+  if (has(options, "--files")) {
+    if (options.operands.length === 0) use.files.push({ path: ".", role: "names" });
+    for (const file of use.files) if (file.tree) Object.assign(file, { role: "names", tree: undefined });
+    use.kind &&= "read-only";
+  }
+  listNames(use, options, invocation, tree);
 }
 
 export function refineJq(use: Use, { operands: [filter = ""] }: Options): void {
@@ -96,6 +120,17 @@ export function printsPart(part: (path: string) => string): NonNullable<Program[
     if (words.length === 1 && /^\/?[\w.][\w.-]*(\/[\w.-]+)*$/.test(words[0] as string))
       use.output = `${part(words[0] as string)}\n`;
   };
+}
+
+/** For `rsync` and `scp`, whose last operand is written unless it is on another host. */
+export function writesLast(use: Use, { operands }: Options): void {
+  if (operands.length > 1) use.files.push(...guessFiles(operands.slice(-1), "write"));
+}
+
+/** Its first word may be a cluster of flags with no dash. */
+export function refineTar(use: Use, { operands }: Options, { words: [mode = ""] }: Invocation): void {
+  const archive = operands.filter((word) => word !== mode).slice(0, 1);
+  if (/^-?[a-zA-Z]*[cru][a-zA-Z]*$/.test(mode)) use.files.push(...guessFiles(archive, "write"));
 }
 
 export function refineDd(use: Use, { operands }: Options, { analysis }: Invocation): void {

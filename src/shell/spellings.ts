@@ -91,14 +91,15 @@ export interface Spelt {
   operands: Operand[];
   /** Some word could be any flag. */
   anyFlag: boolean;
-  /** The order of its operands means nothing. */
-  files: boolean;
+  /** From this operand on, their order means nothing. A subcommand keeps its place. */
+  unorderedFrom: number;
 }
 
 /** The name that a program goes by, whatever its folder, its case or its version (`python3`, `rimraf@6`). */
 export function programName(word: string): string {
+  if (/^[a-z]*$/.test(word)) return word;
   const name = word.slice(word.lastIndexOf("/") + 1).toLowerCase();
-  return /^(python|pip)[\d.]+$/.exec(name)?.[1] ?? /^([^@]+)@/.exec(name)?.[1] ?? name;
+  return /^(python|pypy|pip|perl|ruby|php|lua)[\d.]+$/.exec(name)?.[1] ?? /^([^@]+)@/.exec(name)?.[1] ?? name;
 }
 
 function readAs(row: Spelling | undefined, word: string): string[] {
@@ -155,7 +156,7 @@ export function spell(words: readonly string[]): Spelt {
     values: [],
     operands: [],
     anyFlag: false,
-    files: false,
+    unorderedFrom: row?.files ? 0 : Number.POSITIVE_INFINITY,
   };
   let next: ReturnType<typeof addFlag> = "no";
   let flagsEnded = false;
@@ -182,9 +183,9 @@ export function spell(words: readonly string[]): Spelt {
       }
       spelt.operands.push({ word: operand, afterFlag: next !== "no" && !row?.complete });
       if (first) row = SPELLINGS.get(`${program} ${operand}`) ?? (row?.complete ? {} : row);
+      if (first && row?.files) spelt.unorderedFrom = Math.min(spelt.unorderedFrom, 1);
       next = "no";
     }
   }
-  spelt.files = row?.files === true;
   return spelt;
 }

@@ -7,6 +7,7 @@ import {
   type Pipeline,
   type PipelineNode,
   parse,
+  type Statement,
   type TestExpression,
 } from "unbash";
 import { type Analysis, COMMAND_COST, tooDeep, UNKNOWN } from "./analysis.ts";
@@ -42,25 +43,34 @@ export function settle(analysis: Analysis, outcome: Outcome): void {
   analysis.state = analysis.join(analysis.state, failure(analysis, outcome));
 }
 
-export function runList(analysis: Analysis, list: CompoundList | ParsedScript, given: Given = {}): Outcome {
-  const { commands } = list;
-  // A later command would get only what the earlier ones left of the input.
-  const own = commands.length === 1 ? given : { joinedBy: given.joinedBy };
-  let outcome: Outcome = {};
-  for (const [index, { command, background, pos }] of commands.entries()) {
-    settle(analysis, outcome);
-    const gap = list.type === "Script" ? analysis.source.text.slice(commands[index - 1]?.end ?? pos, pos) : "";
-    if (gap.includes("\n")) {
-      analysis.spend(analysis.aborts.length);
-      for (const state of analysis.aborts) analysis.state = analysis.join(analysis.state, state);
-      // After a backslash, the line may go on.
-      if (!gap.includes("\\")) analysis.aborts = [];
-    }
-    const run = (): Outcome => runNode(analysis, command, index === 0 ? own : {});
-    if (background) analysis.subshell(run);
-    outcome = background ? {} : run();
+export function runStatement(
+  analysis: Analysis,
+  { commands, type }: CompoundList | ParsedScript,
+  index: number,
+  given: Given = {},
+): Outcome {
+  const { command, background, pos } = commands[index] as Statement;
+  const gap = type === "Script" ? analysis.source.text.slice(commands[index - 1]?.end ?? pos, pos) : "";
+  if (gap.includes("\n")) {
+    analysis.spend(analysis.aborts.length);
+    for (const state of analysis.aborts) analysis.state = analysis.join(analysis.state, state);
+    // After a backslash, the line may go on.
+    if (!gap.includes("\\")) analysis.aborts = [];
   }
-  return commands.length === 1 ? outcome : { failed: outcome.failed };
+  if (!background) return runNode(analysis, command, given);
+  analysis.subshell(() => runNode(analysis, command, given));
+  return {};
+}
+
+export function runList(analysis: Analysis, list: CompoundList | ParsedScript, given: Given = {}): Outcome {
+  if (list.commands.length === 1) return runStatement(analysis, list, 0, given);
+  let outcome: Outcome = {};
+  for (const index of list.commands.keys()) {
+    settle(analysis, outcome);
+    // A later command would get only what the earlier ones left of the input, so none is given it.
+    outcome = runStatement(analysis, list, index, index === 0 ? { joinedBy: given.joinedBy } : {});
+  }
+  return { failed: outcome.failed };
 }
 
 const MAX_UNCLOSED = 256;
@@ -79,15 +89,19 @@ export function parseScript(text: string): ParsedScript {
 /** Bash joins such lines before it reads them, and the parser does not always. */
 const SPLIT_TOKEN = /[^\s\\&|](\\\n)+[^\s\\]|[&|](\\\n)+[&|<>]/;
 
+export function enterScript(analysis: Analysis, script: ParsedScript): void {
+  if (script.source !== undefined) analysis.source = { text: script.source, span: analysis.span };
+  analysis.node = script;
+  const error = script.errors?.[0];
+  if (script.errors?.some(({ message }) => message.includes("depth exceeded"))) throw tooDeep();
+  if (error) analysis.unknown(`it does not parse: ${error.message.slice(0, 100)}`);
+  if (SPLIT_TOKEN.test(analysis.text))
+    analysis.unknown("a backslash at the end of a line splits a word or an operator");
+}
+
 export function runScript(analysis: Analysis, script: ParsedScript): Outcome {
   return analysis.nested(() => {
-    if (script.source !== undefined) analysis.source = { text: script.source, span: analysis.span };
-    analysis.node = script;
-    const error = script.errors?.[0];
-    if (script.errors?.some(({ message }) => message.includes("depth exceeded"))) throw tooDeep();
-    if (error) analysis.unknown(`it does not parse: ${error.message.slice(0, 100)}`);
-    if (SPLIT_TOKEN.test(analysis.text))
-      analysis.unknown("a backslash at the end of a line splits a word or an operator");
+    enterScript(analysis, script);
     return runList(analysis, script);
   });
 }

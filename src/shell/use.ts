@@ -54,11 +54,13 @@ export interface Program {
 export const emptyUse = (kind?: Use["kind"]): Use => ({ kind, files: [], scripts: [], commands: [] });
 
 const WRITING_FLAG =
-  /^(-[wio]|--?(write|fix|in-place|out|output|outfile|out-?dir|output-(dir|file|document))(=.*)?)$/is;
+  /^(-[wio]|-[0lnp]+i|-[0lnp]*i[.~].*|--?(write|fix|in-place|out|output|outfile|out-?dir|output-(dir|file|document))(=.*)?)$/is;
 
 /** Any word of a program that we do not know may be a path, alone or after `=`, `@` or a short flag. */
-export function guessFiles(words: readonly string[]): FileUse[] {
-  const role = words.some((word) => WRITING_FLAG.test(word)) ? "write" : "read";
+export function guessFiles(
+  words: readonly string[],
+  role: FileUse["role"] = words.some((word) => WRITING_FLAG.test(word)) ? "write" : "read",
+): FileUse[] {
   return words.flatMap((word): FileUse[] => {
     if (word.length > 1024 || word.includes("\n") || /^\w+:\/\//.test(word.replace(/^file:\/\//, ""))) return [];
     const path = word.replace(/^(-{0,2}[\w.-]+=[@<]?|@|file:\/\/|-[a-zA-Z]@?(?=[./]))/, "");
@@ -77,7 +79,7 @@ function addValues(use: Use, program: Program, { flags }: Options, analysis: Ana
         program.does === "changes" ? "file_write" : "file_read",
       );
     // Where flags end at the first operand, as on macOS, a later flag's value is a file.
-    else if (role === "unlisted" || (late && program.does === "filter" && !program.recursive))
+    else if (role === "guess" || role === "unlisted" || (late && program.does === "filter" && !program.recursive))
       use.files.push(...guessFiles([value]));
   }
 }

@@ -68,6 +68,13 @@ const WRAPPERS = new Map<string, WrapperProgram>(
     chroot: own("--userspec=", 1),
     unshare: own("-fimnprUu"),
     strace: own("-cfqtT -eps= -o=write"),
+    ltrace: own("-cfStT -eps= -o=write"),
+    runuser: own("-lmp -ugs= -c=run --command=run"),
+    pkexec: own("--user="),
+    nsenter: own("-aimnpuU -t= --all --target="),
+    "systemd-run": own("-dqtP -upE= --user --scope --wait --pty --pipe --unit= --property="),
+    fakeroot: own(),
+    chronic: own("-ev"),
     caffeinate: own("-dimsu -tw="),
     unbuffer: own(),
     busybox: own(),
@@ -194,10 +201,10 @@ function takeWrapper(analysis: Analysis, found: Unwrapped): boolean {
 /** `assignments` is how many of the words are the shell's own `NAME=value`. */
 export function unwrap(
   analysis: Analysis,
-  command: Pick<Unwrapped, "words" | "folder" | "input" | "inShell">,
+  { words, folder, input, inShell }: Pick<Unwrapped, "words" | "folder" | "input" | "inShell">,
   assignments: number,
 ): Unwrapped {
-  const found: Unwrapped = { ...command, wrappers: [], start: 0, variables: [], use: emptyUse() };
+  const found: Unwrapped = { words, folder, input, inShell, wrappers: [], start: 0, variables: [], use: emptyUse() };
   takeVariables(found, assignments);
   const takeAll = (): void => {
     if (takeWrapper(analysis, found)) analysis.nested(takeAll);

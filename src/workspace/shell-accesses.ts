@@ -5,12 +5,14 @@ import type { Place, Rules } from "../core/rules.ts";
 import { inWorkspace, isSecret, protectedName, touchesState } from "../policy/special-paths.ts";
 import { analyze } from "../shell/analyze.ts";
 import type { Effect, FileEffect, Tree } from "../shell/effects.ts";
+import { pace } from "./pace.ts";
 import { entryAt, resolvePlace } from "./paths.ts";
 import { Disk } from "./surroundings.ts";
 import { MAX_ENTRIES, walk } from "./walk.ts";
 
 /** With more notable files than this, a tree counts as not walked. */
 const MAX_FOUND = 20;
+const EFFECTS_BETWEEN_PAUSES = 100;
 
 /** Whether a word of an unknown program is likely enough a path, and one that could change the verdict. */
 function isNotable(access: FileAccess, word: string, exists: boolean, rules: Rules): boolean {
@@ -99,13 +101,15 @@ async function lookThrough(
   return [...notable, { action: "unknown", resource: access.resource, span, why, atMost: "file_write" }];
 }
 
-/** What a command line would run, read and write, with its paths resolved. Async only where a folder is walked. */
-export function shellAccesses(command: string, rules: Rules, env: Environment): Access[] | Promise<Access[]> {
+/** What a command line would run, read and write, with its paths resolved. */
+export async function shellAccesses(command: string, rules: Rules, env: Environment): Promise<Access[]> {
   const disk = new Disk(rules, env);
   const accesses: Access[] = [];
   const indexes = new Map<Effect | undefined, number>();
   const trees: [FileAccess, Tree, Place | undefined][] = [];
-  for (const effect of analyze(command, disk)) {
+  const effects = await analyze(command, disk);
+  for (const [index, effect] of effects.entries()) {
+    if ((index + 1) % EFFECTS_BETWEEN_PAUSES === 0) await pace();
     if (effect.action !== "file") {
       indexes.set(effect, accesses.push(effect) - 1);
       continue;
@@ -117,10 +121,9 @@ export function shellAccesses(command: string, rules: Rules, env: Environment): 
     if (effect.tree && (from ? entryAt(from.realPath)?.isDirectory() : access.folder))
       trees.push([access, effect.tree, from]);
   }
-  if (trees.length === 0) return accesses;
-  return (async () => {
-    const budget = { entries: MAX_ENTRIES };
-    for (const [access, tree, from] of trees) accesses.push(...(await lookThrough(access, tree, from, rules, budget)));
-    return accesses;
-  })();
+  const budget = { entries: MAX_ENTRIES };
+  for (const [access, tree, from] of trees) accesses.push(...(await lookThrough(access, tree, from, rules, budget)));
+  // Judging them is the next long stretch.
+  if (accesses.length > EFFECTS_BETWEEN_PAUSES) await new Promise(setImmediate);
+  return accesses;
 }

@@ -2,15 +2,14 @@ import { type Dirent, readdirSync, readFileSync } from "node:fs";
 import { dirname } from "node:path";
 import type { Place } from "../core/rules.ts";
 import { matchesNames, namesOf, type PathPattern, pathPattern } from "../policy/path-pattern.ts";
-import type { Tree } from "../shell/effects.ts";
+import { ODD_NAME, type Tree } from "../shell/effects.ts";
 import { nameMatcher } from "../shell/glob.ts";
+import { pace } from "./pace.ts";
 import { entryAt, resolvePlace } from "./paths.ts";
 
 /** Entries looked at for all the trees of one line. */
 export const MAX_ENTRIES = 50_000;
-const ENTRIES_BETWEEN_PAUSES = 1000;
-
-const ODD_NAME = { blanks: /[\s'"\\]/, globs: /[\s'"\\*?[]/ };
+const ENTRIES_BETWEEN_PAUSES = 100;
 
 interface Found extends Place {
   /** Its path from the top of the walk. */
@@ -107,7 +106,7 @@ export async function walk(
 
     for (const entry of entries) {
       if (--budget.entries < 0) return false;
-      if (budget.entries % ENTRIES_BETWEEN_PAUSES === 0) await new Promise(setImmediate);
+      if (budget.entries % ENTRIES_BETWEEN_PAUSES === 0) await pace();
       const own = `${parent.realPath === "/" ? "" : parent.realPath}/${entry.name}`;
       const linked = entry.isSymbolicLink() && tree.follows !== undefined;
       const realPath = linked ? resolvePlace(own, "/").realPath : own;

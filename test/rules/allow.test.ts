@@ -484,3 +484,33 @@ verdicts(
       node script.js ~/.assent`,
   },
 );
+
+verdicts("where bash and the parser may cut a line differently", NPM_TEST, {
+  ask: lines`
+    npm test "$$(touch made)"
+    npm test $\${x:-a b}
+    npm test >&-x
+    npm test "\${x:-$\⏎(touch made)}"
+    npm test "\${x:-'\x60touch made\x60'}"
+    npm test "\${x:-'$(touch made)'}"
+    npm te\⏎st &\⏎& touch made
+    echo[ ; npm test ; ]=1
+    x=(a)b npm test`,
+});
+
+verdicts(
+  "a rule covers what its program writes only in the workspace",
+  { allowedTools: ["Bash(curl:*)", "Bash(git worktree:*)", "Bash(rsync:*)"] },
+  {
+    allow: lines`
+      curl -sSL -XPOST -H 'a: b' -d '{"a":1}' -o /dev/null -w '%{http_code}' localhost:3000/api/users
+      curl -sLo lib/page.html https://example.com/
+      git worktree add trees/topic topic
+      rsync -a lib/ build/`,
+    ask: lines`
+      curl -sLo$OUTSIDE/new https://example.com/
+      curl -sLo .git/hooks/pre-commit https://example.com/
+      curl -d@$OUTSIDE/note.txt https://example.com/
+      git worktree add $OUTSIDE/topic topic`,
+  },
+);

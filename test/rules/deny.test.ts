@@ -274,3 +274,53 @@ verdicts("a doubt needs a rule that could apply", denying("Edit(package-lock.jso
   allow: ['cat "$UNKNOWN"', "grep -r x ."],
   ask: ['rm "$UNKNOWN"', "$UNKNOWN"],
 });
+
+verdicts("a subcommand keeps its place, though the files after it have none", PUSH, {
+  allow: lines`
+    git add push
+    git add $(git diff --name-only)
+    git diff --name-only | xargs git add
+    find "$API_TOKEN" -name x`,
+  ask: lines`
+    find "$API_TOKEN" git pull ";"
+    find $API_TOKEN -name x`,
+  deny: lines`
+    chronic git push
+    fakeroot git push
+    ltrace -f git push
+    nsenter -t 1 -m git push
+    pkexec git push
+    runuser -u me -- git push
+    systemd-run --user git push`,
+});
+
+verdicts("files match in any order", denying("Bash(git add .env:*)"), {
+  allow: ["git add README.md", "git log add .env"],
+  deny: ["git add README.md .env", "git -C . add -f ./.env"],
+});
+
+verdicts("editors, downloads and archives write", denying("Edit(package-lock.json)"), {
+  allow: lines`
+    node tool.js package-lock.json
+    perl -ne print package-lock.json
+    python3 -c "print(open('package-lock.json').read())"
+    rsync package-lock.json lib/
+    tar czf lib/a.tgz package-lock.json
+    curl -T package-lock.json example.com`,
+  ask: lines`
+    perl -pi -e s/a/b/ package-lock.json
+    ruby -i.bak -pe 1 package-lock.json
+    python3 -c "open('package-lock.json', 'w')"
+    node -e "fs.writeFileSync('package-lock.json', '')"
+    rsync README.md package-lock.json
+    scp host:a package-lock.json
+    tar cf package-lock.json lib`,
+  deny: lines`
+    ed package-lock.json
+    vim -c wq package-lock.json
+    patch -p1 package-lock.json fix.diff
+    echo | sponge package-lock.json
+    curl -sLo package-lock.json example.com
+    wget -qO package-lock.json example.com
+    zip package-lock.json README.md`,
+});

@@ -69,6 +69,12 @@ test.each([
   ["python3 -c 'print(1)'", ["Bash(python3 -c 'print(1)')"]],
   ["python3 - <<'EOF'\nprint(1)\nEOF", []],
   ["node", []],
+  ["node --test", ["Bash(node --test)"]],
+  ["nodejs -e 1", ["Bash(nodejs -e 1)"]],
+  ["pypy3 -c 1", ["Bash(pypy3 -c 1)"]],
+  ["ssh host ls", ["Bash(ssh host ls)"]],
+  ["docker exec web ls", ["Bash(docker exec web ls)"]],
+  ["git commit -m \"$(cat <<'EOF'\nOne line\nEOF\n)\"", ["Bash(git commit:*)"]],
   ["go run -", []],
   ["cd ~/missing && ls", ["Bash(ls:*), Read(~/missing/**)", "Bash(ls), Read(~/missing/**)"]],
   ["bash -c 'make all'", ["Bash(make all:*)", "Bash(make all)"]],
@@ -128,6 +134,16 @@ describe("rules that cannot be read", () => {
 
 describe("limits", () => {
   const options = { allowedTools: ["Bash"] };
+
+  test("other work goes on while a long script is judged", async () => {
+    const judge = await policy(options);
+    await judge.check("Bash", { command: "make" });
+    const turn = new Promise((done) => setImmediate(done, "the event loop"));
+    const verdict = judge.check("Bash", { command: "make all\n".repeat(10_000) });
+    expect(await Promise.race([verdict, turn])).toBe("the event loop");
+    expect((await verdict).accesses).toHaveLength(10_000);
+  });
+
   test.each([
     ["size", `echo ${"a".repeat(140_000)}`],
     ["substitutions", `${"echo $(".repeat(10_000)}a${")".repeat(10_000)}`],

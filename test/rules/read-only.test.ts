@@ -276,3 +276,45 @@ verdicts(
       echo x > $OUTSIDE/note.txt`,
   },
 );
+
+verdicts("the names that a search prints", READ_ONLY, {
+  allow: lines`
+    grep -rl text lib | xargs wc -l
+    grep -rl --include='*.ts' text src | sort | xargs grep -n text
+    grep -l text lib/*.ts README.md | xargs head -1
+    rg -l text lib | xargs wc -l
+    rg --files -g '*.ts' | xargs wc -l
+    for f in $(grep -rl text lib); do head -1 "$f"; done`,
+  ask: lines`
+    rg --files --hidden --no-ignore | xargs cat
+    rg --files -uu src | xargs cat
+    rg --files odd | xargs sort
+    grep -rh text lib | xargs cat
+    grep -rlc text lib | xargs cat
+    grep -l --label=.env text - | xargs cat
+    grep -rl text lib | sed s/b.ts/x/ | xargs cat
+    grep -l text 'odd/a -o b' | xargs sort
+    git ls-files | xargs cat`,
+});
+
+verdicts("the names that get past find's tests", READ_ONLY, {
+  allow: lines`
+    find src -name '*.ts' -o -name '*.md' | xargs wc -l
+    find src -path src/x -prune -o -name '*.ts' -print | xargs wc -l
+    find src \( -name '*.ts' -o -iname '*.MD' \) ! -name a.ts -exec cat {} +
+    find src -name '*.ts' \( -size +1 -o -empty \) -exec cat {} +`,
+  ask: lines`
+    find src -name '*.ts' -o -type f | xargs cat
+    find src -name x -prune -o -print | xargs cat
+    find src -name '*.ts' -o -exec cat {} +
+    find src -name '*.ts' , -exec cat {} +
+    find src ! \( -name '*.ts' -o -name '*.md' \) -exec cat {} +
+    find src ! -name '*.ts' | xargs cat
+    find src -exec echo -name x \; -exec cat {} \;
+    find 'odd/a -o b' | xargs sort`,
+});
+
+verdicts("rarer readers", READ_ONLY, {
+  allow: ["git submodule status", "git notes list", "git show-branch", "git check-ignore .env", "pr README.md", "tty"],
+  ask: ["git submodule update", "git submodule foreach ls", "git notes add -m x", "git remote show origin"],
+});

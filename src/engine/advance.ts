@@ -140,7 +140,7 @@ function reopenTurn(session: Session): Promise<void> {
 }
 
 async function work(agent: Agent): Promise<Partial<SDKResultMessage>> {
-  const { session, thread } = agent;
+  const { session, thread, controller } = agent;
   const { state } = session;
   const { halt, compact: instructions } = state.turn ?? {};
   if (halt !== undefined) throw new Stop("interrupt", halt);
@@ -150,10 +150,15 @@ async function work(agent: Agent): Promise<Partial<SDKResultMessage>> {
   }
 
   do {
-    if ((await runAll(agent)) === "done") {
-      const [result, schema] = [finalText(thread), state.terms?.schema];
-      return schema ? { result, structured_output: readStructured(result, schema).value } : { result };
+    const revived = stalledAgents(session);
+    for (const child of revived) runSubagent(session, child, controller.signal);
+    let outcome = await runLoop(agent);
+    while ((session.parts.waitsForSubagents || revived.length > 0) && session.subagents.size > 0) {
+      await abortable(session.subagentsDone(), controller.signal);
+      if (outcome === "done" && thread.notes.length > 0) outcome = await runLoop(agent);
     }
+    controller.signal.throwIfAborted();
+    if (outcome === "done" && stalledAgents(session).length === 0) return answerOf(state);
   } while (await takeEndings(session));
   const pending = waitingRequests(session).map((request) => structuredClone(request));
   return {
@@ -163,18 +168,9 @@ async function work(agent: Agent): Promise<Partial<SDKResultMessage>> {
   };
 }
 
-/** The main agent, and the background subagents that had stalled. */
-async function runAll(agent: Agent): Promise<"parked" | "done"> {
-  const { session, thread, controller } = agent;
-  const revived = stalledAgents(session);
-  for (const child of revived) runSubagent(session, child, controller.signal);
-  let outcome = await runLoop(agent);
-  while ((session.parts.waitsForSubagents || revived.length > 0) && session.subagents.size > 0) {
-    await abortable(session.subagentsDone(), controller.signal);
-    if (outcome === "done" && thread.notes.length > 0) outcome = await runLoop(agent);
-  }
-  controller.signal.throwIfAborted();
-  return stalledAgents(session).length > 0 ? "parked" : outcome;
+function answerOf({ main, terms }: SessionState): Partial<SDKResultMessage> {
+  const result = finalText(main);
+  return terms?.schema ? { result, structured_output: readStructured(result, terms.schema).value } : { result };
 }
 
 function waitingRequests({ state }: Session): ApprovalRequest[] {

@@ -14,7 +14,7 @@ import { fire, heed } from "./hooks.ts";
 import { judge, rulesOf, situationOf } from "./judge.ts";
 import { redactor } from "./redact.ts";
 import { BY_HOOK, denied, isRefusal, type Refusal, refusalFor, unanswered } from "./refusals.ts";
-import { awaitEnding, endRequest } from "./requests.ts";
+import { type Asked, awaitEnding, endRequest } from "./requests.ts";
 import { type Agent, halt } from "./session.ts";
 
 interface Asking {
@@ -29,11 +29,8 @@ interface Asking {
   during?: true | undefined;
 }
 
-/** Step 5 of the gate. With no `ending` the request was deferred, and stands. */
-export async function ask(
-  agent: Agent,
-  asking: Asking,
-): Promise<{ request: ApprovalRequest; ending: Ending | undefined } | Refusal> {
+/** Step 5 of the gate. */
+export async function ask(agent: Agent, asking: Asking): Promise<Asked | Refusal> {
   const { session, thread } = agent;
   const { state, parts } = session;
   const { call, tool, shown, accesses, verdict, during } = asking;
@@ -76,7 +73,7 @@ export async function ask(
   }
   await session.record(asked);
   await session.stored(parts.lease.publish(request));
-  return { request, ending: await awaitEnding(agent, request) };
+  return awaitEnding(agent, request);
 }
 
 async function askHooks(

@@ -15,7 +15,7 @@ import type { GatedTool } from "./gated-tool.ts";
 import { fire, heed } from "./hooks.ts";
 import { judge, offeredTools, prepareContext, rulesOf } from "./judge.ts";
 import { denied, invalid, isRefusal, type Refusal, refusalFor, stale } from "./refusals.ts";
-import { awaitEnding, endingSoFar, endRequest } from "./requests.ts";
+import { type Asked, awaitEnding, endingSoFar, endRequest } from "./requests.ts";
 import { type Agent, Stop } from "./session.ts";
 
 /** Exactly what may run. */
@@ -53,10 +53,12 @@ export async function passGate(
     if (judged.verdict.behavior === "allow" && !call.request) return held ? "parked" : judged;
 
     // 5: ask.
-    const ending = await endingOf(agent, call, judged, held);
+    const asked = await (call.request
+      ? askAgain(agent, call.request, call.ending, judged.verdict)
+      : askFirst(agent, call, judged, held));
+    if (isRefusal(asked)) return asked;
+    const { request, ending } = asked;
     if (!ending) return "parked";
-    if (isRefusal(ending)) return ending;
-    const request = call.request as ApprovalRequest;
     const refusal = refusalFor(agent, tool, request, ending);
     if (refusal) return refusal;
     if (held) return "parked";
@@ -129,24 +131,13 @@ async function examine(
   return verdict.behavior === "deny" ? denied(verdict.reason) : { tool, input, prepared, verdict, hook };
 }
 
-/** Undefined means that the request stands and the call parks. */
-async function endingOf(
+function askFirst(
   agent: Agent,
   call: CallState,
-  judged: Judged,
+  { tool, input, prepared, verdict }: Judged,
   held: boolean,
-): Promise<Ending | Refusal | undefined> {
-  const { session } = agent;
-  const { tool, input, prepared, verdict } = judged;
-  if (call.request) {
-    const ending = call.ending ?? (await endingSoFar(session, call.request));
-    if (ending) return ending;
-    // The reads that need no approver must not stand in for one who has yet to answer.
-    const byOmission = verdict.source === "default" && !session.state.config.allowReads;
-    if (verdict.behavior !== "allow" || byOmission) return awaitEnding(agent, call.request);
-    return endRequest(session, call.request, { outcome: "granted", reason: verdict.reason, rules: [], at: Date.now() });
-  }
-  const asked = await ask(agent, {
+): Promise<Asked | Refusal> {
+  return ask(agent, {
     call,
     tool,
     input,
@@ -159,7 +150,30 @@ async function endingOf(
       return held && review ? { ...review, problem: undefined } : review;
     },
   });
-  return isRefusal(asked) ? asked : asked.ending;
+}
+
+/** For a request from an earlier pass, which may have ended, or come to be covered. */
+async function askAgain(
+  agent: Agent,
+  request: ApprovalRequest,
+  logged: Ending | undefined,
+  verdict: Verdict,
+): Promise<Asked> {
+  const { session } = agent;
+  const ending = logged ?? (await endingSoFar(session, request));
+  if (ending) return { request, ending };
+  // The reads that need no approver must not stand in for one who has yet to answer.
+  const byOmission = verdict.source === "default" && !session.state.config.allowReads;
+  if (verdict.behavior !== "allow" || byOmission) return awaitEnding(agent, request);
+  return {
+    request,
+    ending: await endRequest(session, request, {
+      outcome: "granted",
+      reason: verdict.reason,
+      rules: [],
+      at: Date.now(),
+    }),
+  };
 }
 
 const fingerprint = (accesses: readonly JudgedAccess[]): string =>

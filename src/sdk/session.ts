@@ -170,7 +170,8 @@ export class HostSession implements CortexCodeSession {
     let calls: unknown;
     while (calls !== this.#calls || engine.advancing || engine.subagents.size > 0) {
       calls = this.#calls;
-      await Promise.all([calls, this.#advancing, engine.subagentsDone()]);
+      await calls;
+      await (engine.advancing ? this.#advancing : engine.subagentsDone());
     }
     return { unfinished: hasUnfinishedWork(engine.state) };
   }

@@ -9,16 +9,25 @@ import type { SessionState } from "../log/state.ts";
 import { workspaceTools } from "../tools/index.ts";
 import type { Servers } from "./servers.ts";
 
+const withTask = (sandbox: boolean, task: GatedTool): readonly GatedTool[] => [
+  ...workspaceTools({ sandbox }),
+  askUserQuestion,
+  enterPlanMode,
+  exitPlanMode,
+  task,
+];
+const USUAL_TOOLS = withTask(false, defaultTaskTool);
+
 export function builtInTools(
   { sandbox }: SessionConfig,
   agents: Record<string, AgentDefinition> = BUILT_IN_AGENTS,
-): GatedTool[] {
-  const task = agents === BUILT_IN_AGENTS ? defaultTaskTool : taskTool(agents);
-  return [...workspaceTools({ sandbox: !!sandbox }), askUserQuestion, enterPlanMode, exitPlanMode, task];
+): readonly GatedTool[] {
+  if (agents !== BUILT_IN_AGENTS) return withTask(!!sandbox, taskTool(agents));
+  return sandbox ? withTask(true, defaultTaskTool) : USUAL_TOOLS;
 }
 
 interface Contents {
-  builtIn: GatedTool[];
+  builtIn: readonly GatedTool[];
   servers: Servers;
   state: SessionState;
   rules: Rules;
@@ -39,7 +48,7 @@ export function toolbox({
   const exit = { tool: exitPlanMode.name, accesses: usesItself(exitPlanMode.name).accesses };
   const approvesPlans = hasApprover || rules.decide(exit, { mode: "default" }).behavior === "allow";
   const canExit = !rules.removes(exitPlanMode.name);
-  let last: { outside: unknown; mayPlan: boolean; tools: GatedTool[] } | undefined;
+  let last: { outside: unknown; mayPlan: boolean; tools: readonly GatedTool[] } | undefined;
   return () => {
     const outside = servers.hub?.tools();
     // The model must not enter a plan mode that nothing can end.
@@ -48,7 +57,8 @@ export function toolbox({
     if (!last || last.outside !== outside || last.mayPlan !== mayPlan) {
       const exists = (tool: GatedTool): boolean =>
         tool.name !== promptTool && (mayPlan || tool !== enterPlanMode) && isListed(tool.name, state.config.tools);
-      last = { outside, mayPlan, tools: [...builtIn, ...(outside ?? [])].filter(exists) };
+      const all = outside ? [...builtIn, ...outside] : builtIn;
+      last = { outside, mayPlan, tools: all.every(exists) ? all : all.filter(exists) };
     }
     return last.tools;
   };

@@ -163,6 +163,9 @@ function sameMeaning(pattern: CommandPattern, given: Spelt): Certainty {
   if (certainty > NO) certainty = Math.min(certainty, hasOperands(pattern, given));
   if (certainty === NO) return NO;
   for (const flag of wanted.flags) certainty = Math.min(certainty, hasFlag(flag, given));
+  // In `git checkout --`, the dashes are what the rule is about.
+  if (wanted.dashes && !given.dashes && pattern.tokens.at(-1)?.[0] === "--")
+    certainty = Math.min(certainty, given.anyFlag ? MAYBE : NO);
   for (const value of wanted.values) {
     const best = given.values.reduce((most, other) => Math.max(most, compareWord(value, other, false)), NO);
     certainty = Math.min(certainty, Math.max(best, given.anyFlag ? MAYBE : NO));

@@ -18,10 +18,9 @@ const RUNS_BY_FLAG = /^(sh|bash|zsh|python|node|ruby|perl|php) -(c|e|m|p|r|-eval
 
 function pathProblem(rule: Rule, list: Behavior, places: Places): Problem | undefined {
   const path = argumentOf(rule);
-  const [, variable, rest] = /^\$\{?(HOME|PWD|\w+_DIR)\}?(\/.*)$/.exec(path) ?? [];
-  if (variable) {
-    const meant = rewritten(rule, (variable === "HOME" ? "~" : ".") + rest);
-    return ["dead", "In a path, a variable is plain text.", `Write ${meant}.`];
+  const afterVariable = /^\$\{?(?:PWD|\w+_DIR)\}?(\/.*)$/.exec(path)?.[1];
+  if (afterVariable) {
+    return ["dead", "In a path, only $HOME is expanded.", `Write ${rewritten(rule, `.${afterVariable}`)}.`];
   }
   if (list === "allow" && /^\/[^/]/.test(path)) {
     const inCwd = below(places.cwd.path, path);

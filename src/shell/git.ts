@@ -1,3 +1,4 @@
+import type { Tree } from "./effects.ts";
 import { pathFrom } from "./files.ts";
 import { FILES, hasHole, knownParts, NAME, TEXT, WORDS } from "./holes.ts";
 import { has, type Options, readOptions, valuesOf } from "./options.ts";
@@ -62,10 +63,18 @@ function writes(flags: string, only?: "existing"): Program {
   const refine: Program["refine"] = (use, options) => {
     const role =
       has(options, "--cached --staged -S -n --dry-run") && !has(options, "--worktree -W") ? "names" : "write";
+    const skipsIgnored = !has(options, "-x -X");
+    const below = (name: string): Tree | undefined =>
+      role === "write" ? { include: [name], skipsIgnored, excludeFolders: [".git"] } : undefined;
     for (const [index, path] of options.operands.entries()) {
       const sure = !only || (options.dashes !== undefined && index >= options.dashes);
-      if (sure) use.files.push({ path, role });
-      else if (!hasHole(path) && !has(options, "-b -B")) use.files.push({ path, role, only });
+      if (!sure && (hasHole(path) || has(options, "-b -B"))) continue;
+      use.files.push({ path, role, only: sure ? undefined : only, tree: below("*") });
+      // Git expands a star itself, and lets it match slashes.
+      const star = path.search(/[*?]/);
+      if (star < 0) continue;
+      const ending = /\.\w{1,16}$/.exec(path)?.[0] ?? "";
+      use.files.push({ path: `${path.slice(0, path.lastIndexOf("/", star) + 1)}.`, role, tree: below(`*${ending}`) });
     }
   };
   return { does: "changes", flags: `${flags} --pathspec-from-file=list`, operands: "text", refine };
@@ -192,7 +201,7 @@ const SUBCOMMANDS = new Map<string, Program>(
     restore: writes("-SW -s= --source= --staged --worktree"),
     rm: writes("-n --cached --dry-run"),
     mv: writes("-n --dry-run"),
-    clean: writes("-n -e= --dry-run --exclude="),
+    clean: writes("-nxX -e= --dry-run --exclude="),
     stash: runs("-m= --message="),
     rebase: runs("-x=run --exec=run"),
     difftool: runs("-x=run --extcmd=run"),

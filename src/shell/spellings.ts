@@ -91,6 +91,8 @@ export interface Spelt {
   operands: Operand[];
   /** Some word could be any flag. */
   anyFlag: boolean;
+  /** Its flags end with `--`. */
+  dashes: boolean;
   /** From this operand on, their order means nothing. A subcommand keeps its place. */
   unorderedFrom: number;
 }
@@ -156,21 +158,21 @@ export function spell(words: readonly string[]): Spelt {
     values: [],
     operands: [],
     anyFlag: false,
+    dashes: false,
     unorderedFrom: row?.files ? 0 : Number.POSITIVE_INFINITY,
   };
   let next: ReturnType<typeof addFlag> = "no";
-  let flagsEnded = false;
   for (const word of words.slice(1)) {
     if (next === "value" && !word.includes(WORDS)) {
       spelt.values.push(tidy(word));
       next = "no";
       continue;
     }
-    if (!flagsEnded && hasHole(word) && mayBeAnyFlag(word)) spelt.anyFlag = true;
-    if (!flagsEnded && word === "--") {
-      flagsEnded = true;
+    if (!spelt.dashes && hasHole(word) && mayBeAnyFlag(word)) spelt.anyFlag = true;
+    if (!spelt.dashes && word === "--") {
+      spelt.dashes = true;
       next = "no";
-    } else if (!flagsEnded && word.length > 1 && word.startsWith("-") && !word.includes(WORDS)) {
+    } else if (!spelt.dashes && word.length > 1 && word.startsWith("-") && !word.includes(WORDS)) {
       next = addFlag(spelt, row, word);
       spelt.ownFlags ||= spelt.operands.length > 0 || !row?.values;
     } else {

@@ -324,3 +324,13 @@ verdicts("editors, downloads and archives write", denying("Edit(package-lock.jso
     wget -qO package-lock.json example.com
     zip package-lock.json README.md`,
 });
+
+verdicts("git changes what is below a folder or a star", denying("Edit(docs/guide.md)"), {
+  allow: ["git restore --staged docs", "git restore lib", "git checkout -b docs", "git rm '*.ts'"],
+  ask: ["git rm -r docs", "git mv docs old", "git checkout .", "git checkout HEAD -- '*.md'", "git clean -fd docs"],
+});
+
+verdicts("a rule that ends in two dashes needs them", denying("Bash(git checkout -- *)", "Bash(rm -r -- lib)"), {
+  allow: ["git checkout main"],
+  deny: ["git checkout -- .", "git checkout HEAD -- README.md", "rm -r lib"],
+});

@@ -21,7 +21,7 @@ test.each([
   ["Bash(./scripts/:*)", "dead", "Bash(./scripts/*)"],
   ["Bash(make > log.txt)", "dead", "Edit(log.txt)"],
   ["Edit(src:*)", "dead", "Edit(src/**)"],
-  ["Read($HOME/notes/**)", "dead", "Read(~/notes/**)"],
+  ["Read($PWD/docs/**)", "dead", "Read(./docs/**)"],
   ["WebSearch", "dead", "Remove"],
   ["Wrte", "dead", "Write"],
 ])("the allow %s is %s", async (rule, kind, intent) => {

@@ -36,5 +36,5 @@ export function problemsWith(value: unknown, schema: JsonSchema): string | undef
 function describe({ keyword, instanceLocation, error }: OutputUnit, known: string[]): string {
   const place = decodeURI(instanceLocation).slice(2).replaceAll("/", ".");
   if (keyword === "false") return `"${place}" is not expected.${place.includes(".") ? "" : didYouMean(place, known)}`;
-  return place ? `${place}: ${error.replace(/^Instance /, "its ")}` : error.replace(/^Instance /, "The value ");
+  return place ? `${place}: ${error.replace(/^Instance /, "the value ")}` : error.replace(/^Instance /, "The value ");
 }

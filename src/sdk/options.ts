@@ -71,7 +71,8 @@ const OPTIONS: Record<keyof SessionOptions, Check> = {
   hooks: hooksProblem,
   sandbox: fits({ ...record({ autoAllow: { type: "boolean" } }), type: ["boolean", "object"] }),
   settings: (value: unknown) => names([value].flat() as never),
-  settingSources: fits({ type: "array", items: { enum: ["user", "project", "local"] } }),
+  settingSources: (value: string[]) =>
+    names(value as never) || value.map((source) => oneOf("user", "project", "local")(source as never)).find(Boolean),
   model: modelProblem,
   connection: name,
   effort: oneOf("minimal", "low", "medium", "high", "xhigh", "max"),

@@ -241,6 +241,7 @@ describe("options", () => {
     [{ hooks: { PreTooluse: [] } }, 'Did you mean "PreToolUse"'],
     [{ hooks: { PreToolUse: [async () => ({})] } }, "list of {matcher"],
     [{ plugins: ["./x"] }, "not built yet"],
+    [{ settingSources: ["projet"] }, 'Did you mean "project"'],
     [{ tools: ["SQL"] }, "not built yet"],
     [{ tools: ["Raed"] }, 'Did you mean "Read"'],
     [{ sandbox: { autoallow: true } }, "autoAllow"],

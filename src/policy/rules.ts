@@ -9,6 +9,9 @@ import { suggest } from "./suggest.ts";
 
 export { splitRules } from "./parse-rule.ts";
 
+/** A list with no rules never looks at its places, so all sessions share one. */
+let empty: RuleList | undefined;
+
 class CompiledRules implements Rules {
   readonly places: Places;
   readonly warnings: string[];
@@ -20,7 +23,9 @@ class CompiledRules implements Rules {
     const compile = (list: Behavior): RuleList => {
       const added = sources.flatMap((source) => readRules(source, list, places, (text) => this.warnings.push(text)));
       const earlier = base?.lists[list];
-      return earlier && added.length === 0 ? earlier : new RuleList(added, list !== "allow", places, earlier);
+      if (added.length > 0) return new RuleList(added, list !== "allow", places, earlier);
+      empty ??= new RuleList([], false, places);
+      return earlier ?? empty;
     };
     this.lists = { deny: compile("deny"), ask: compile("ask"), allow: compile("allow") };
   }

@@ -7,93 +7,63 @@ import { namesIn } from "./git.ts";
 import { type Profile, type Scene, within } from "./profile.ts";
 
 const MAX_NAMED = 5;
-const LEAVE = "If the task needs more, say so, or run the command again with outside_sandbox, which asks for approval.";
 
-const listed = (paths: readonly string[]): string =>
+export const listed = (paths: readonly string[]): string =>
   paths.slice(0, MAX_NAMED).join(", ") + (paths.length > MAX_NAMED ? ` and ${paths.length - MAX_NAMED} more` : "");
 
-/** A mount cannot guard a name that could appear anywhere. What has appeared is dealt with here, and reported. */
-export function sweep(before: Scene, after: Scene, profile: Profile, restrictions: Restrictions): string[] {
-  const guarded = [...profile.readOnly, ...profile.hidden];
-  // A link that the command made must not lead us to files that it could not touch itself.
-  const couldWrite = (path: string): boolean => {
-    if (!entryAt(path)) return false;
-    const location = join(resolvePlace(dirname(path), "/").realPath, basename(path));
-    return within(profile.writable, location) && !within(guarded, location);
-  };
-  const notes: string[] = [];
-  const attempt = (path: string, move: () => string | undefined): void => {
-    try {
-      const aside = before.targets.get(path) !== after.targets.get(path) && couldWrite(path) && move();
-      if (aside) notes.push(`The sandbox moved ${path} to ${aside}: it could make programs run unconfined.`);
-    } catch (error) {
-      notes.push(
-        `Warn the user: ${path} could make programs run unconfined, and could not be moved (${messageOf(error)}).`,
-      );
-    }
-  };
-  for (const control of after.controls) attempt(control.path, () => disarm(control, profile.writable));
-
-  const known = new Set(before.findings.map(({ path }) => path));
-  const denied: string[] = [];
-  for (const { path, kind } of after.findings) {
-    // An empty folder is another command's placeholder.
-    const isEmpty = (): boolean => entryAt(path)?.isDirectory() === true && namesIn(path).length === 0;
-    if (kind === "settings") attempt(path, () => (isEmpty() ? undefined : setAside(path)));
-    if (kind !== "restricted" || known.has(path) || !couldWrite(path) || isEmpty()) continue;
-    if (restrictions.limitBy("deny", { path, realPath: path }, true)) denied.push(path);
-  }
-  if (denied.length > 0)
-    notes.push(`Tell the user: deny rules cover ${listed(denied)}, which appeared while this ran.`);
-  return notes;
+/** A link that the command made must not lead us to files that it could not touch itself. */
+function couldWrite(path: string, { writable, readOnly, hidden }: Profile): boolean {
+  if (!entryAt(path)) return false;
+  const location = join(resolvePlace(dirname(path), "/").realPath, basename(path));
+  return within(writable, location) && !within(readOnly, location) && !within(hidden, location);
 }
 
-const SYMPTOMS = {
-  write: /read-only file system|EROFS|resource busy|EBUSY/i,
-  read: /permission denied|EACCES|operation not permitted|EPERM/i,
-  network:
-    /connection refused|ECONNREFUSED|network is unreachable|ENETUNREACH|EAI_AGAIN|couldn't connect|could not (resolve|connect)|name resolution/i,
-};
-/** Enough for a phrase or a file name that is cut between two chunks. */
-const OVERLAP = 256;
+/** An empty folder is another command's placeholder. */
+const isEmptyFolder = (path: string): boolean => entryAt(path)?.isDirectory() === true && namesIn(path).length === 0;
 
-/** The kernel tells only the command what it refused, so the command's output is where to learn of it. */
-export class Symptoms {
-  readonly #profile: Profile;
-  readonly #seen = new Set<string>();
-  readonly #mentioned = new Set<string>();
-  #tail = "";
-
-  constructor(profile: Profile) {
-    this.#profile = profile;
+function moved(path: string, why: string, move: () => string | undefined): string[] {
+  try {
+    const aside = move();
+    return aside ? [`The sandbox moved ${path} to ${aside}: it ${why}.`] : [];
+  } catch (error) {
+    return [`Warn the user: ${path} ${why}, and could not be moved (${messageOf(error)}).`];
   }
+}
 
-  read(chunk: Buffer): void {
-    const text = this.#tail + chunk.toString();
-    this.#tail = text.slice(-OVERLAP);
-    const found = Object.entries(SYMPTOMS).filter(([, pattern]) => pattern.test(text));
-    for (const [name] of found) this.#seen.add(name);
-    if (found.length === 0) return;
-    const { hidden, readOnly } = this.#profile;
-    for (const path of [...hidden, ...readOnly]) if (text.includes(basename(path))) this.#mentioned.add(path);
-  }
+/** A mount cannot guard a name that could appear anywhere. Hooks and settings that have appeared are set aside. */
+export function disarmNew(before: Scene["targets"], after: Scene, profile: Profile): string[] {
+  const isNew = ({ path }: { path: string }): boolean =>
+    before.get(path) !== after.targets.get(path) && couldWrite(path, profile);
+  const why = "could make programs run unconfined";
+  const settings = after.findings.filter(({ kind, path }) => kind === "settings" && !isEmptyFolder(path));
+  return [
+    ...after.controls.flatMap((each) =>
+      isNew(each) ? moved(each.path, why, () => disarm(each, profile.writable)) : [],
+    ),
+    ...settings.flatMap((each) => (isNew(each) ? moved(each.path, why, () => setAside(each.path)) : [])),
+  ];
+}
 
-  notes(failed: boolean): string[] {
-    const { writable, hidden, readOnly } = this.#profile;
-    const mentioned = (paths: string[]): string[] => paths.filter((path) => this.#mentioned.has(path));
-    const notes: string[] = [];
-    if (this.#seen.has("write")) {
-      notes.push(`The sandbox allows writes only in ${listed([...writable, "$TMPDIR"])}.`);
-      if (mentioned(readOnly).length > 0) notes.push(`It keeps ${listed(mentioned(readOnly))} read-only and in place.`);
-    }
-    if (mentioned(hidden).length > 0) notes.push(`The sandbox hides ${listed(mentioned(hidden))}.`);
-    else if (failed && this.#seen.has("read")) notes.push("The sandbox hides denied files, and forbids Unix sockets.");
-    if (this.#seen.has("network")) {
-      notes.push(
-        "In the sandbox each command has a localhost of its own, so start a server and its client in one command. " +
-          "Other hosts are reached only through $HTTP_PROXY.",
-      );
-    }
-    return notes.length > 0 ? [...notes, LEAVE] : notes;
+interface Run {
+  before: Scene;
+  after: Scene;
+  profile: Profile;
+  restrictions: Restrictions;
+  background: boolean;
+}
+
+/** New files under a deny of writing are set aside, unless the command ran so long that they may be a person's. */
+export function undoDenied({ before, after, profile, restrictions, background }: Run): string[] {
+  const known = new Set(before.findings.map(({ path }) => path));
+  const notes: string[] = [];
+  const left: string[] = [];
+  for (const { path, kind } of after.findings) {
+    if (kind !== "restricted" || known.has(path) || !couldWrite(path, profile) || isEmptyFolder(path)) continue;
+    const limit = restrictions.limitBy("deny", { path, realPath: path }, entryAt(path)?.isDirectory() === true);
+    if (limit === "read-only" && !background) notes.push(...moved(path, "is under a deny rule", () => setAside(path)));
+    else if (limit) left.push(path);
   }
+  if (notes.length > MAX_NAMED) notes.splice(MAX_NAMED, Infinity, `So with ${notes.length - MAX_NAMED} more.`);
+  if (left.length > 0) notes.push(`Tell the user: deny rules cover ${listed(left)}, which appeared while this ran.`);
+  return notes;
 }

@@ -7,7 +7,7 @@ const holders = new Map<string, number>();
 
 /** A mount needs something to lie on. These are made for one command, and removed after it if still empty. */
 export class Placeholders {
-  readonly #held: string[] = [];
+  readonly held: string[] = [];
 
   /** Git does not see an empty folder, so it cannot stage one. */
   folder(path: string): void {
@@ -28,19 +28,19 @@ export class Placeholders {
       return;
     }
     holders.set(path, (holders.get(path) ?? 0) + 1);
-    this.#held.unshift(path);
+    this.held.unshift(path);
   }
 
   release(): void {
-    for (const path of this.#held.splice(0)) {
+    for (const path of this.held.splice(0)) {
       const left = (holders.get(path) ?? 1) - 1;
       if (left > 0) holders.set(path, left);
-      else remove(path);
+      else removePlaceholder(path);
     }
   }
 }
 
-function remove(path: string): void {
+export function removePlaceholder(path: string): void {
   holders.delete(path);
   const entry = entryAt(path);
   try {
@@ -52,5 +52,5 @@ function remove(path: string): void {
 }
 
 process.on("exit", () => {
-  for (const path of [...holders.keys()].reverse()) remove(path);
+  for (const path of [...holders.keys()].reverse()) removePlaceholder(path);
 });

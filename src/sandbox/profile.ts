@@ -68,7 +68,7 @@ export function treesOf({ restrictions }: Confinement, places: Places): Extent[]
   return [...roots.map((path) => ({ path, depth: Infinity })), ...outside.map(({ path, depth }) => ({ path, depth }))];
 }
 
-export function sceneOf(findings: Finding[], places: Places): Scene {
+export function sceneOf(findings: Finding[], places: Pick<Places, "roots" | "home">): Scene {
   const enclosing = places.roots.flatMap(({ realPath }) => enclosingRepository(realPath) ?? []);
   const nested = findings.flatMap(({ kind, path }) => (kind === "repository" ? path : []));
   const controls = [...new Set([...enclosing, ...nested])].flatMap((path) => controlsOf(path, places.home.realPath));

@@ -1,77 +1,9 @@
-import { randomBytes } from "node:crypto";
-import type { LookupAddress } from "node:dns";
-import { lookup } from "node:dns/promises";
 import { once } from "node:events";
 import { createServer, type IncomingMessage, request, type ServerResponse } from "node:http";
-import { type AddressInfo, connect, type Socket } from "node:net";
+import type { AddressInfo, Socket } from "node:net";
 import { type Duplex, pipeline } from "node:stream";
 import { messageOf } from "../core/errors.ts";
-import type { Authorize } from "../core/tool.ts";
-import { hostAccess, hostnameOf, isPrivateAddress, pinnedTo } from "../workspace/web-address.ts";
-
-/** Each may be a question for a person. */
-const MAX_HOSTS = 200;
-
-class Refused extends Error {}
-
-/** One command's way out. Each host and port passes the gate once. */
-export class Passage {
-  readonly token = randomBytes(16).toString("hex");
-  /** For the model, by host and port. */
-  readonly refusals = new Map<string, string>();
-  readonly #authorize: Authorize;
-  readonly #verdicts = new Map<string, Promise<void>>();
-  readonly #sockets = new Set<Duplex>();
-  #closed = false;
-
-  constructor(authorize: Authorize) {
-    this.#authorize = authorize;
-  }
-
-  /** No name is looked up before it is allowed, since a look-up can carry data too. */
-  async connect(url: URL): Promise<Socket> {
-    const access = hostAccess(new URL(url.origin));
-    await this.#demand(access);
-    const addresses: LookupAddress[] = await lookup(hostnameOf(url), { all: true });
-    if (!access.private && addresses.some(({ address }) => isPrivateAddress(address))) {
-      await this.#demand({ ...access, private: true });
-    }
-    if (this.#closed) throw new Error("the command has ended");
-    const socket = connect({
-      host: hostnameOf(url),
-      port: access.port,
-      lookup: pinnedTo(addresses),
-      allowHalfOpen: true,
-    });
-    this.#sockets.add(socket.unref().on("close", () => this.#sockets.delete(socket)));
-    await once(socket, "connect");
-    return socket;
-  }
-
-  #demand(access: ReturnType<typeof hostAccess>): Promise<void> {
-    const target = `${access.host}:${access.port}`;
-    const key = `${target} ${access.private}`;
-    if (!this.#verdicts.has(key)) {
-      if (this.#verdicts.size >= MAX_HOSTS) throw this.#refuse("more hosts", `A command may try ${MAX_HOSTS}.`);
-      const verdict = this.#authorize(access).then((refusal) => {
-        if (refusal !== undefined) throw this.#refuse(target, refusal);
-      });
-      this.#verdicts.set(key, verdict);
-    }
-    return this.#verdicts.get(key) as Promise<void>;
-  }
-
-  #refuse(target: string, why: string): Refused {
-    const text = `The sandbox refused a connection to ${target}. ${why}`;
-    this.refusals.set(target, text);
-    return new Refused(text);
-  }
-
-  close(): void {
-    this.#closed = true;
-    for (const socket of this.#sockets) socket.destroy();
-  }
-}
+import { NobodyListens, type Passage, Refused } from "./passage.ts";
 
 const CHALLENGE = 'Basic realm="assent"';
 const statusOf = (error: unknown): number => (error instanceof Refused ? 403 : 502);
@@ -93,6 +25,10 @@ export class GateProxy {
     Object.assign(this.#server, { httpAllowHalfOpen: true });
     await once(this.#server.listen(0, "127.0.0.1"), "listening");
     return (this.#server.address() as AddressInfo).port;
+  }
+
+  accept(socket: Socket): void {
+    this.#server.emit("connection", socket);
   }
 
   admit(passage: Passage): void {
@@ -128,7 +64,8 @@ export class GateProxy {
     const passage = this.#passages.get(password);
     if (!passage) return void reply.writeHead(407, { "proxy-authenticate": CHALLENGE }).end();
     const fail = (error: unknown): void => {
-      if (reply.headersSent) reply.destroy();
+      // A reply would pass for that of a server which is not there yet.
+      if (reply.headersSent || error instanceof NobodyListens) reply.destroy();
       else reply.writeHead(statusOf(error), { "content-type": "text/plain" }).end(`${messageOf(error)}\n`);
     };
     try {

@@ -6,17 +6,22 @@ import { entryAt, resolvePlace } from "../workspace/paths.ts";
 const RUNTIME = "@anthropic-ai/sandbox-runtime";
 /** Later releases need Node 22. */
 const RUNTIME_SPEC = `${RUNTIME}@0.0.78`;
-const PACKAGES = { bwrap: "bubblewrap", socat: "socat", bash: "bash", setpriv: "util-linux" };
+const PACKAGES = { bwrap: "bubblewrap", socat: "socat", bash: "bash", nsenter: "util-linux", setpriv: "util-linux" };
 const PROBE_TIMEOUT_MS = 20_000;
 
-/** Absolute paths of what the sandbox is made of. The optional ones are for Linux. */
+export interface LinuxParts {
+  bwrap: string;
+  socat: string;
+  nsenter: string;
+  /** For root alone. */
+  setpriv: string | undefined;
+}
+
+/** Absolute paths of what the sandbox is made of. */
 export interface Parts {
   runtime: string;
   bash: string;
-  bwrap?: string | undefined;
-  socat?: string | undefined;
-  /** For root alone. */
-  setpriv?: string | undefined;
+  linux: LinuxParts | undefined;
 }
 
 const isRoot = (): boolean => process.geteuid?.() === 0;
@@ -77,15 +82,15 @@ function probe(bwrap: string, { runtime, bash }: Parts): Promise<string | undefi
 export async function findParts(env: Environment, roots: readonly string[]): Promise<Parts | string> {
   const { platform } = process;
   if (platform !== "linux" && platform !== "darwin") return "The sandbox needs Linux or macOS. On Windows, use WSL 2.";
-  const odd = roots.find((root) => /[*?[\]]/.test(root));
-  if (odd) return `The sandbox cannot open a folder with *, ?, [ or ] in its path: ${odd}. Rename it.`;
+  const odd = platform === "darwin" && roots.find((root) => /[*?[\]]/.test(root));
+  if (odd) return `On macOS the sandbox cannot open a folder with *, ?, [ or ] in its path: ${odd}. Rename it.`;
 
   const runtime = findRuntime();
-  const needed: (keyof typeof PACKAGES)[] = platform === "linux" ? ["bash", "bwrap", "socat"] : ["bash"];
+  const needed: (keyof typeof PACKAGES)[] = platform === "linux" ? ["bash", "bwrap", "socat", "nsenter"] : ["bash"];
   if (platform === "linux" && isRoot()) needed.push("setpriv");
   const found = needed.map((name) => findProgram(name, env, roots));
-  const [bash, bwrap, socat, setpriv] = found;
-  const missing = needed.flatMap((name, index) => (found[index] ? [] : PACKAGES[name]));
+  const [bash, bwrap, socat, nsenter, setpriv] = found;
+  const missing = [...new Set(needed.flatMap((name, index) => (found[index] ? [] : PACKAGES[name])))];
   if (!runtime || !bash || missing.length > 0) {
     const programs = `The sandbox needs ${missing.join(" and ")} on the PATH: sudo apt-get install ${missing.join(" ")}`;
     const library =
@@ -93,7 +98,7 @@ export async function findParts(env: Environment, roots: readonly string[]): Pro
       `(for a global assent command, npm install -g ${RUNTIME_SPEC})`;
     return [...(missing.length > 0 ? [programs] : []), ...(runtime ? [] : [library])].join("\n");
   }
-  const parts = { runtime, bash, bwrap, socat, setpriv };
+  const parts = { runtime, bash, linux: bwrap && socat && nsenter ? { bwrap, socat, nsenter, setpriv } : undefined };
   if (!bwrap || proven.has(bwrap)) return parts;
   const problem = await probe(bwrap, parts);
   if (!problem) proven.add(bwrap);

@@ -1,35 +1,25 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { createHash } from "node:crypto";
 import { once } from "node:events";
-import { mkdirSync, mkdtempSync, realpathSync, symlinkSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { mkdirSync, mkdtempSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { entryAt } from "../workspace/paths.ts";
 import { sendSignal } from "../workspace/process-tree.ts";
-import { killWithHost } from "../workspace/processes.ts";
+import { userTemp } from "../workspace/user-temp.ts";
+import { type Line, WILDCARDS } from "./bwrap-line.ts";
+import { NODE_PRELOAD } from "./node-preload.ts";
+import type { Orphan } from "./orphans.ts";
 import type { Profile } from "./profile.ts";
 import type { Parts } from "./requirements.ts";
 import { ENTRY, GIT_WRAPPER } from "./scripts.ts";
 
 const MAX_REMEMBERED = 64;
-const WILDCARDS = /[*?[\]]/g;
 /** The runtime would let every command write here. */
 const SHARED_TEMP = "/tmp/claude";
 
 export const shortHash = (text: string): string => createHash("sha256").update(text).digest("hex").slice(0, 16);
 
-/** One folder for all of a user's sandboxes, so that each can be kept from the others' files. */
-export function userTemp(): string {
-  const uid = process.getuid?.();
-  const folder = join(realpathSync(tmpdir()), `assent-sandbox-${uid}`);
-  mkdirSync(folder, { recursive: true, mode: 0o700 });
-  const entry = entryAt(folder);
-  if (!entry?.isDirectory() || entry.uid !== uid) throw new Error(`${folder} is not yours. Remove it, or set TMPDIR`);
-  return folder;
-}
-
-type Line = [file: string, ...args: string[]];
 type Reply = { id: number; words: Line } | { id: number; error: string };
 
 /** The sandbox runtime's process, which does not keep the host alive while it has nothing to answer. */
@@ -46,39 +36,38 @@ export class Runtime {
   #requests = 0;
   #alive = true;
 
-  constructor({ runtime, bash, bwrap, socat }: Parts, proxyPort: number) {
+  constructor({ runtime, bash, linux }: Parts, proxyPort: number) {
     mkdirSync(join(this.shared, "bin"), { recursive: true });
     writeFileSync(join(this.shared, "bin/git"), `#!${bash}\n${GIT_WRAPPER}`, { mode: 0o700 });
+    writeFileSync(join(this.shared, "preload.cjs"), NODE_PRELOAD);
     const config = {
       network: { allowedDomains: [], deniedDomains: [], httpProxyPort: proxyPort, socksProxyPort: proxyPort },
       filesystem: { allowWrite: [], denyWrite: [], denyRead: [] },
       // Its own search for files to protect is not needed.
       ripgrep: { command: "true" },
-      bwrapPath: bwrap,
+      bwrapPath: linux?.bwrap,
     };
     const script = fileURLToPath(new URL("./runtime-process.js", import.meta.url));
     const setup = JSON.stringify({ runtime, bash, config, folder: this.folder, entry: ENTRY });
     // With this folder as its home and working directory, it opens nothing and plants nothing in the user's.
     this.#child = spawn(process.execPath, [script, setup], {
       cwd: this.shared,
-      env: { PATH: `${dirname(socat ?? bash)}:/usr/bin:/bin`, HOME: this.shared, TMPDIR: this.shared },
+      env: { PATH: `${dirname(linux?.socat ?? bash)}:/usr/bin:/bin`, HOME: this.shared, TMPDIR: this.shared },
       stdio: ["ignore", "ignore", "ignore", "ipc"],
+      serialization: "advanced",
       detached: true,
     });
     const { pid } = this.#child;
-    const release = pid && killWithHost(pid);
     this.#child.on("message", (reply: Reply) => this.#waiting.get(reply.id)?.(reply));
     this.#ended = once(this.#child, "exit")
       .catch(() => {})
       .then(() => {
         this.#alive = false;
-        if (release) {
-          sendSignal(-pid, "SIGKILL");
-          release();
-        }
+        if (pid) sendSignal(-pid, "SIGKILL");
         for (const [id, answer] of this.#waiting) answer({ id, error: "its runtime has stopped" });
       });
     this.#child.unref();
+    this.#child.channel?.unref();
   }
 
   /** A cleaner of temporary files may take its folder. */
@@ -99,6 +88,13 @@ export class Runtime {
     if (this.#lines.size >= MAX_REMEMBERED) this.#lines.clear();
     this.#lines.set(key, line);
     return line;
+  }
+
+  /** Should the host die before the result is called, the runtime's process clears up after the command. */
+  insure(orphan: Orphan): () => void {
+    const id = ++this.#requests;
+    this.#child.send({ id, orphan }, () => {});
+    return () => this.#child.send({ id }, () => {});
   }
 
   async #ask(filesystem: object): Promise<Line> {

@@ -1,10 +1,9 @@
 import { join } from "node:path";
 import type { Environment } from "../core/environment.ts";
-import type { Confinement } from "../policy/confinement.ts";
 import { entryAt } from "../workspace/paths.ts";
 import { enclosingRepository, namesIn } from "./git.ts";
 import { type Profile, within } from "./profile.ts";
-import { findProgram, type Parts } from "./requirements.ts";
+import { findProgram, type LinuxParts } from "./requirements.ts";
 
 /**
  * The first thing to run in every sandbox. What differs between commands comes in variables,
@@ -12,30 +11,16 @@ import { findProgram, type Parts } from "./requirements.ts";
  */
 export const ENTRY = `
 proxy=http://assent:$ASSENT_PROXY_TOKEN@\${HTTP_PROXY#http://}
-export {HTTP,HTTPS,ALL,GRPC}_PROXY="$proxy" {http,https,all,grpc}_proxy="$proxy" NODE_USE_ENV_PROXY=1
-export {NO_PROXY,no_proxy}=localhost,127.0.0.1,::1,0.0.0.0 TMPDIR="$ASSENT_TEMP"
+export {HTTP,HTTPS,ALL,GRPC}_PROXY="$proxy" {http,https,all,grpc}_proxy="$proxy" TMPDIR="$ASSENT_TEMP"
+export {NO_PROXY,no_proxy}=
 unset FTP_PROXY ftp_proxy RSYNC_PROXY
-if [[ $ASSENT_SOCAT ]]; then
-  # A hidden folder is an empty one, which would take writes, and whose files git would think deleted.
-  if [[ $ASSENT_CLOSED ]]; then set -f; IFS=$'\\x1f'; /bin/chmod 0 -- $ASSENT_CLOSED || exit; unset IFS; fi
-  unset -f socat
-  listeners=1
-  for target in $ASSENT_FORWARDED; do
-    ("$ASSENT_SOCAT" "TCP-LISTEN:\${target#*:},fork,pf=ip4" \\
-      "PROXY:localhost:$target,proxyport=3128,proxyauth=assent:$ASSENT_PROXY_TOKEN" &>/dev/null &)
-    ((listeners++))
-  done
-  # The relays to the proxy have only just been started. Reading a silent pipe waits without a new process.
-  for ((tries = 0; tries < 1000; tries++)); do
-    { read -r; read -r _ _ listening _; } </proc/net/sockstat
-    ((listening < listeners)) || break
-    read -rt 0.0005
-  done <> <(:)
-fi
+unset -f socat
+# A hidden folder is an empty one, which would take writes, and whose files git would think deleted.
+if [[ $ASSENT_CLOSED ]]; then set -f; IFS=$'\\x1f'; /bin/chmod 0 -- $ASSENT_CLOSED || exit; unset IFS; fi
 set -- "$BASH" --norc -c -- "$ASSENT_COMMAND"
 # The runtime leaves root its capabilities within the sandbox, and file modes would not stop it.
 [[ $ASSENT_SETPRIV ]] && set -- "$ASSENT_SETPRIV" --bounding-set=-all --inh-caps=-all -- "$@"
-unset ASSENT_{COMMAND,PROXY_TOKEN,TEMP,SOCAT,SETPRIV,CLOSED,FORWARDED}
+unset ASSENT_{COMMAND,PROXY_TOKEN,TEMP,SETPRIV,CLOSED}
 exec "$@"
 `;
 
@@ -84,29 +69,26 @@ ASSENT_GIT_MARKED=1 "$git" -c core.excludesFile="$ignored" "$@"
 
 interface Launch {
   profile: Profile;
-  confinement: Confinement;
-  parts: Parts;
+  linux: LinuxParts;
   env: Environment;
-  /** Its `bin` holds the wrapper. */
+  /** Holds the wrapper and the preload. */
   shared: string;
 }
 
 /** What the two scripts need on Linux, where a sandbox has its own loopback and hides a path by mounting on it. */
-export function linuxVariables({ profile, confinement, parts, env, shared }: Launch): Record<string, string> {
+export function linuxVariables({ profile, linux, env, shared }: Launch): Record<string, string> {
   const { hidden, writable, readOnly } = profile;
   const list = (paths: string[]): string => paths.join("\x1f");
   const isFolder = (path: string): boolean => entryAt(path)?.isDirectory() === true;
   const leadsOn = (path: string): boolean => [...writable, shared].some((open) => within([path], open));
-  const ports = new Map(confinement.loopbackPorts().map(({ host, port }) => [port, `${host}:${port}`]));
   const git = findProgram("git", env, []);
   return {
-    // The runtime starts `socat` twice, by that name. This skips the SOCKS relay, and a `socat` in the workspace.
-    "BASH_FUNC_socat%%": '() { [[ $1 == *:3128,* ]] && exec "$ASSENT_SOCAT" "$1,pf=ip4" "$2"; }',
+    // The runtime would start relays for each command, by this name. The session's network has its own.
+    "BASH_FUNC_socat%%": "() { :; }",
+    NODE_OPTIONS: `--require ${JSON.stringify(join(shared, "preload.cjs"))} ${env.get("NODE_OPTIONS") ?? ""}`.trim(),
     // Under ssh, the runtime's outermost bash would read ~/.bashrc.
     SHLVL: "1",
-    ASSENT_SOCAT: parts.socat ?? "",
-    ASSENT_SETPRIV: parts.setpriv ?? "",
-    ASSENT_FORWARDED: [...ports.values()].join(" "),
+    ASSENT_SETPRIV: linux.setpriv ?? "",
     ASSENT_CLOSED: list(hidden.filter((path) => isFolder(path) && !leadsOn(path))),
     ...(git && {
       ASSENT_GIT: git,

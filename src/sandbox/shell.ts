@@ -7,15 +7,17 @@ import { uuid } from "../core/ids.ts";
 import type { CommandOptions, CommandTerms, RunningCommand, Shell } from "../core/tool.ts";
 import { Confinement } from "../policy/confinement.ts";
 import { ProcessFamily, shellEnvironment } from "../workspace/processes.ts";
-import { Symptoms, sweep } from "./aftermath.ts";
+import { disarmNew, undoDenied } from "./aftermath.ts";
+import { amendedLine } from "./bwrap-line.ts";
 import { cacheFolder, cacheVariables } from "./caches.ts";
+import { Network } from "./network.ts";
 import { Placeholders } from "./placeholders.ts";
 import { type Profile, profileOf, type Scene, sceneOf, treesOf } from "./profile.ts";
-import { Passage } from "./proxy.ts";
 import type { Parts } from "./requirements.ts";
 import type { Runtime } from "./runtime.ts";
 import { linuxVariables } from "./scripts.ts";
 import { Services } from "./services.ts";
+import { Symptoms } from "./symptoms.ts";
 
 type StartOptions = CommandOptions & CommandTerms;
 
@@ -34,6 +36,7 @@ export class ConfinedShell implements Shell {
   readonly #name = uuid().slice(0, 8);
   /** Each settles once a command has ended and been cleared up after. */
   readonly #unfinished = new Set<Promise<unknown>>();
+  readonly #networks = new Map<string, Network>();
   #temp: string | undefined;
   #closed = false;
 
@@ -61,6 +64,7 @@ export class ConfinedShell implements Shell {
     this.#closed = true;
     await this.#family.close();
     await Promise.all(this.#unfinished);
+    await Promise.all([...this.#networks.values()].map(({ localhost }) => localhost?.close()));
     if (this.#temp) await rm(this.#temp, { recursive: true, force: true }).catch(() => {});
     await this.#services.leave();
   }
@@ -77,17 +81,33 @@ export class ConfinedShell implements Shell {
     const [runtime, before] = await Promise.all([services.runtime(), look()]);
     const profile = profileOf(confinement, rules.places, before, { readOnly, placeholders });
     const own = this.#ownFolders(runtime, rules.places.cwd.realPath);
-    const [file, ...args] = await runtime.lineFor({
+    const mounts = {
       writable: [...profile.writable, ...own.writable],
       // In a project's node_modules, the runtime's programs would be the command's to replace.
       readOnly: [...profile.readOnly, dirname(dirname(parts.runtime))],
       hidden: [...profile.hidden, ...own.hidden],
-    });
+    };
+    // A server would lend its rights to whoever can reach it, so plan mode and stricter agents are kept apart.
+    const network = this.#network(`${runtime.folder} ${readOnly} ${confinement.hostsKey}`, runtime);
+    const [line, entry] = await Promise.all([
+      runtime.lineFor(mounts),
+      network.localhost?.entry(),
+      network.forward(confinement),
+    ]);
+    const [file, ...args] = entry ? amendedLine(line, mounts, entry) : line;
     if (this.#closed) throw new Error("the session is closed");
 
-    const passage = new Passage(options.authorize);
+    const { roots, home } = rules.places;
+    const { targets } = before;
+    const settle = runtime.insure({
+      trees,
+      places: { roots, home },
+      profile,
+      targets,
+      placeholders: placeholders.held,
+    });
+    const passage = network.admit(options.authorize);
     const symptoms = new Symptoms(profile);
-    services.proxy.admit(passage);
     const running = this.#family.start({
       file,
       args,
@@ -95,7 +115,7 @@ export class ConfinedShell implements Shell {
       env: {
         ...shellEnvironment(env),
         ...own.variables,
-        ...(parts.bwrap && linuxVariables({ profile, confinement, parts, env, shared: runtime.shared })),
+        ...(parts.linux && linuxVariables({ profile, linux: parts.linux, env, shared: runtime.shared })),
         PWD: cwd,
         ASSENT_COMMAND: command,
         ASSENT_PROXY_TOKEN: passage.token,
@@ -106,17 +126,35 @@ export class ConfinedShell implements Shell {
       },
     });
 
+    let background = false;
     const exited = running.exited.then(async (exit) => {
-      services.proxy.dismiss(passage);
+      network.dismiss(passage);
       const swept = await look().then(
-        (after) => sweep(before, after, profile, confinement.restrictions),
+        (after) => [
+          ...disarmNew(targets, after, profile),
+          ...undoDenied({ before, after, profile, restrictions: confinement.restrictions, background }),
+        ],
         (error: unknown) => [`Warn the user: the sandbox could not check what was left behind (${messageOf(error)}).`],
       );
       placeholders.release();
+      settle();
       const note = [...passage.refusals.values(), ...swept, ...symptoms.notes(exit.code !== 0)].join("\n");
       return note ? { ...exit, note } : exit;
     });
-    return { ...running, exited };
+    const unref = (): void => {
+      background = true;
+      running.unref();
+    };
+    return { ...running, exited, unref };
+  }
+
+  #network(key: string, runtime: Runtime): Network {
+    const known = this.#networks.get(key);
+    if (known && known.localhost?.alive !== false) return known;
+    void known?.localhost?.close();
+    const network = new Network(this.#services.proxy, this.#setting.parts.linux, runtime.folder);
+    this.#networks.set(key, network);
+    return network;
   }
 
   /** The session's temporary folder and the workspace's cache. Those of others lie beside them, and are hidden. */

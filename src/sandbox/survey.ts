@@ -11,6 +11,8 @@ export interface Finding {
   kind: "repository" | "settings" | "restricted" | "closed";
 }
 
+type Picker = Pick<Restrictions, "picksOut" | "limitBy">;
+
 interface Folder {
   depth: number;
   inode?: number;
@@ -43,12 +45,12 @@ function watchAllowance(): number {
 /** The paths in a tree that the sandbox must treat apart. After the first walk, only changed folders are listed. */
 export class Survey {
   readonly #top: Extent;
-  readonly #restrictions: Restrictions;
+  readonly #restrictions: Picker;
   readonly #folders = new Map<string, Folder>();
   #eventsSeen = events;
   #busy: Promise<unknown> = Promise.resolve();
 
-  constructor(top: Extent, restrictions: Restrictions) {
+  constructor(top: Extent, restrictions: Picker) {
     this.#top = top;
     this.#restrictions = restrictions;
   }

@@ -31,7 +31,7 @@ export const bashTool: Tool<BashInput> = {
   name: "Bash",
   description:
     "Run a bash command: tests, builds, git. Each call is a fresh shell in the working directory, with no input " +
-    "and no terminal, so cd and variables do not carry over. Long output loses its middle. Simple commands are " +
+    "and no terminal, so cd and variables do not carry over. Long output is saved to a file. Simple commands are " +
     "approved sooner. To read, find or change files, use Read, Glob, Grep and Edit instead.",
   inputSchema: objectSchema(COMMAND, OPTIONS),
   action: "execute_command",

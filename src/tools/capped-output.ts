@@ -1,6 +1,8 @@
 const HEAD_BYTES = 20_000;
 const TAIL_BYTES = 30_000;
 
+export const KEPT_BYTES = HEAD_BYTES + TAIL_BYTES;
+
 const isContinuation = (byte: number | undefined): boolean => byte !== undefined && byte >> 6 === 2;
 
 /** Keeps the start and the end of a stream of any length. */
@@ -22,17 +24,22 @@ export class CappedOutput {
     }
   }
 
-  /** What came since the last call. While the stream is `open`, half a character waits for its rest. */
-  take(open = false): string {
+  /** What is held now. */
+  get bytes(): Buffer {
+    return this.#kept.subarray(0, this.#length);
+  }
+
+  /** Empties it, but for half a character if the stream is `open`. `where` tells where to find what is left out. */
+  take(open = false, where?: string): string {
     this.#dropMiddle();
-    const bytes = this.#kept.subarray(0, this.#length);
+    const { bytes } = this;
     const end = open ? wholeCharacters(bytes) : bytes.length;
     let text = bytes.toString("utf8", 0, end);
     if (this.#dropped > 0) {
       const headEnd = wholeCharacters(bytes.subarray(0, HEAD_BYTES));
       let tailStart = HEAD_BYTES;
       while (tailStart < HEAD_BYTES + 3 && isContinuation(bytes[tailStart])) tailStart++;
-      const gap = `\n… (${this.#dropped + tailStart - headEnd} bytes left out) …\n`;
+      const gap = `\n… (${this.#dropped + tailStart - headEnd} bytes left out${where ? `. ${where} ` : ""}) …\n`;
       text = bytes.toString("utf8", 0, headEnd) + gap + bytes.toString("utf8", tailStart, end);
     }
     this.#kept = Buffer.from(bytes.subarray(end));
@@ -42,7 +49,7 @@ export class CappedOutput {
   }
 
   #dropMiddle(): void {
-    const excess = this.#length - HEAD_BYTES - TAIL_BYTES;
+    const excess = this.#length - KEPT_BYTES;
     if (excess <= 0) return;
     this.#kept.copyWithin(HEAD_BYTES, HEAD_BYTES + excess, this.#length);
     this.#length -= excess;

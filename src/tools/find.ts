@@ -22,15 +22,17 @@ class FirstPaths {
   readonly #limit: number;
   #paths: string[] = [];
   #last: string | undefined;
-  total = 0;
 
   constructor(limit: number) {
     this.#limit = limit;
   }
 
+  isTooLate(path: string): boolean {
+    return this.#last !== undefined && path > this.#last;
+  }
+
   add(path: string): void {
-    this.total++;
-    if (this.#last !== undefined && path > this.#last) return;
+    if (this.isTooLate(path)) return;
     if (this.#paths.push(path) >= 2 * this.#limit) this.#last = this.sorted().at(-1);
   }
 
@@ -83,15 +85,20 @@ export async function findFiles(folder: Place, glob: string, context: RunContext
   const search = searchIn(folder, context);
   const isWanted = globMatcher(glob);
   const found = new FirstPaths(MAX_FILES);
+  let total = 0;
   let leftOut = 0;
   await eachRecord(await search.walk(["--files", ...endingFilter(glob)]), PATH, context.signal, (path) => {
     if (!isWanted(path)) return;
+    total++;
+    // Judging is most of the work in a large tree, so it is kept for files that could be shown.
+    if (found.isTooLate(path)) return;
     if (search.mayRead(path)) found.add(path);
     else leftOut++;
   });
-  const lines = found.total === 0 ? ["No files found."] : found.sorted().map(search.shown);
-  if (found.total > MAX_FILES) lines.push(`(The first ${MAX_FILES} of ${found.total} files. Narrow the pattern.)`);
-  return { content: [...lines, ...leftOutNote(leftOut)].join("\n") };
+  const lines = total === leftOut ? ["No files found."] : found.sorted().map(search.shown);
+  const isCut = total - leftOut > MAX_FILES;
+  const notes = isCut ? [`(The first ${MAX_FILES} of ${total} files. Narrow the pattern.)`] : leftOutNote(leftOut);
+  return { content: [...lines, ...notes].join("\n") };
 }
 
 type Search = ReturnType<typeof searchIn>;

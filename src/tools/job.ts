@@ -1,11 +1,11 @@
 import type { RunContext, RunningCommand } from "../core/tool.ts";
-import { CappedOutput } from "./capped-output.ts";
+import { SavedOutput } from "./saved-output.ts";
 
 export const MAX_TIMEOUT_MS = 600_000;
 
 /** One command from its start to its end, in the foreground or the background. */
 export interface Job {
-  output: CappedOutput;
+  output: SavedOutput;
   /** How it ended. Undefined while it runs. */
   ending?: { failed: boolean; text: string };
   done: Promise<void>;
@@ -21,7 +21,7 @@ interface JobOptions {
 
 export async function startJob(command: string, options: JobOptions, context: RunContext): Promise<Job> {
   const { timeoutMs, background, outsideSandbox } = options;
-  const output = new CappedOutput();
+  const output = new SavedOutput();
   let listening = true;
   context.signal.throwIfAborted();
   const running = await context.exec(command, {

@@ -74,7 +74,7 @@ export async function eachRecord(
     let end = 0;
     for (let match = reader.exec(text); match; match = reader.exec(text)) {
       end = reader.lastIndex;
-      visit(lineFromBytes(match[1] ?? ""), lineFromBytes(match[2] ?? ""));
+      visit(lineFromBytes(match[1] ?? ""), match[2] ? lineFromBytes(match[2]) : "");
       if (++count % 64 === 0) await pace();
     }
     text = text.slice(end);

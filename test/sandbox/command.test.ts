@@ -1,11 +1,12 @@
 import { execFile } from "node:child_process";
-import { cpSync, readdirSync } from "node:fs";
+import { cpSync, existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { call, startMockModel } from "assent-sdk/testing";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { projectRoot } from "../support/built.ts";
 import { folder } from "../support/folder.ts";
 import { copyPackages, installed, publicFolder, RUNTIME } from "./installed.ts";
+import { COMMIT_ALL, host } from "./support.ts";
 
 const bare = installed();
 const root = publicFolder();
@@ -36,6 +37,20 @@ describe("with the runtime installed beside it", () => {
     [["--no-sandbox"], true],
   ])("assent -p %j", async (flags, escaped) => {
     expect(await assent(cli, "-p", ...TASK, ...flags)).toMatchObject({ code: 0, escaped });
+  });
+
+  test.each(["SIGKILL", "SIGTERM", "SIGINT"])("%s to the host leaves no hook and no stray file", async (signal) => {
+    const script = "git init -q new; echo > new/.git/hooks/pre-commit; echo ../new/.git > .git/commondir; touch up";
+    const cwd = folder({ "plant.sh": `${script}; sleep 600` });
+    host(cwd, COMMIT_ALL);
+    const mock = await startMockModel([call("Bash", { command: "sh plant.sh" }), "Done."]);
+    onTestFinished(() => mock.close());
+    const child = execFile(process.execPath, [cli, "-p", ...TASK], { cwd, env: { ...process.env, ...mock.env } });
+    child.stdin.end();
+    await expect.poll(() => existsSync(join(cwd, "up"))).toBe(true);
+    child.kill(signal);
+    const left = () => [".assent", ".git/commondir", "new/.git/hooks"].filter((path) => existsSync(join(cwd, path)));
+    await expect.poll(left).toEqual([]);
   });
 
   test("doctor finds it", async () => {

@@ -89,6 +89,22 @@ describe("writes", () => {
     expect([read(cwd, "a/yarn.lock"), readdirSync(cwd)]).toEqual(["old", ["a"]]);
   });
 
+  test("of a new file that a wildcard denies are set aside", async () => {
+    const { script, cwd } = await confined({ disallowedTools: ["Edit(*.lock)"] });
+    expect((await script("mkdir a; echo x > a/new.lock")).text).toContain("is under a deny rule");
+    expect(readdirSync(join(cwd, "a"))).toEqual(["new.lock.untrusted"]);
+  });
+
+  test.each(["app/[id]", "what?", "a*b"])("are held to the same rules in a workspace under %s", async (name) => {
+    const top = folder({ [`${name}/a/b/key`]: "hush", [`${name}/a/x.lock`]: "old" });
+    const cwd = join(top, name);
+    const { script } = await confined({ cwd, disallowedTools: ["Read(a/b/key)", "Edit(*.lock)"] });
+    const { text } = await script("mv a/b a/c; mv a z; cat a/*/key; echo > a/x.lock; touch .assent/s ../out made");
+    expect(text).not.toContain("hush");
+    expect([readdirSync(cwd), read(cwd, "a/x.lock"), read(cwd, "a/b/key")]).toEqual([["a", "made"], "old", "hush"]);
+    expect(existsSync(join(cwd, "../out"))).toBe(false);
+  });
+
   test("stop at the start-up files of a home folder that is the workspace", async () => {
     const home = folder({ ".bashrc": "old" });
     await (await confined({ cwd: home, env: { HOME: home } })).script("echo new > .bashrc");

@@ -85,7 +85,7 @@ test("the sandbox recovers when its temporary files are cleared away", async () 
 
 function pathWith(...programs) {
   const bin = folder();
-  for (const name of [...programs, "setpriv"]) symlinkSync(host(bin, `command -v ${name}`), join(bin, name));
+  for (const name of [...programs, "setpriv", "nsenter"]) symlinkSync(host(bin, `command -v ${name}`), join(bin, name));
   return bin;
 }
 
@@ -110,8 +110,4 @@ test("a bubblewrap that cannot work here is an error at the start", async () => 
 test("a bubblewrap in the workspace is not used", async () => {
   const cwd = pathWith("bwrap");
   expect(await sandboxProblem({ cwd, env: { PATH: `${cwd}:${pathWith("bash", "socat")}` } })).toContain("bubblewrap");
-});
-
-test("a workspace that the runtime would take for a glob is refused", async () => {
-  expect(await sandboxProblem({ cwd: join(folder({ "app [old]/a": "" }), "app [old]") })).toContain("Rename it");
 });

@@ -6,8 +6,7 @@ import { allow, defer, deny, recording } from "../support/agent.ts";
 import { folder } from "../support/folder.ts";
 import { confined, server } from "./support.ts";
 
-/** Loopback is the command's own unless it asks for the proxy. */
-const CURL = "curl -sS --noproxy ''";
+const CURL = "curl -sS";
 
 test.each([
   ["a request", CURL],
@@ -52,7 +51,7 @@ test.each([
 ])("%s finds its way through the proxy", async (_, line) => {
   const { url, seen } = await server();
   const { script } = await confined({ allowedTools: ["WebFetch(domain:127.0.0.1)"] });
-  await script(`unset NO_PROXY no_proxy; ${line(url)}`);
+  await script(line(url));
   expect(seen).not.toEqual([]);
 });
 
@@ -71,12 +70,57 @@ test("a name is refused before it is looked up", async () => {
   expect(canUseTool.asked[0].input.resource).toBe("https://packages.invalid/");
 });
 
+const CLIENTS = {
+  curl: (url) => `curl -sSf ${url}`,
+  "Node's fetch": (url) => `node -e 'fetch("${url}").then((reply) => reply.text()).then(console.log)'`,
+  "Node's http": (url) => `node -e 'http.get("${url}", (reply) => reply.pipe(process.stdout))'`,
+  Python: (url) => `/usr/bin/python3 -c 'import urllib.request as r; print(r.urlopen("${url}").read())'`,
+};
+
+test.each(Object.keys(CLIENTS))("%s reaches a port of the host only with an answer", async (name) => {
+  const { port, seen } = await server();
+  for (const [answer, host] of [
+    [deny, "127.0.0.1"],
+    [allow, "127.0.0.1"],
+    [allow, "localhost"],
+  ]) {
+    const canUseTool = recording(answer);
+    const { text } = await (await confined({ canUseTool })).script(CLIENTS[name](`http://${host}:${port}/`));
+    expect(text).toContain(answer === allow ? "served" : "refused a connection");
+    expect(canUseTool.asked).toMatchObject([{ context: { accesses: [{ action: "web_access", host, port }] } }]);
+  }
+  expect(seen).toHaveLength(2);
+});
+
+test("a server in the background serves later commands of its session, and no one else", async () => {
+  const canUseTool = recording(deny);
+  const { script, session } = await confined({ canUseTool });
+  const url = "http://localhost:18123";
+  const serve = `node -e 'http.createServer((_, reply) => reply.end("dev")).listen(18123)'`;
+  await script(serve, { run_in_background: true });
+  expect((await script(`until curl -s ${url}; do sleep 0.1; done; curl -s --noproxy '*' ${url}`)).text).toBe("devdev");
+  for (const line of Object.values(CLIENTS)) expect((await script(line(url))).text).toContain("dev");
+  expect(canUseTool.asked).toEqual([]);
+
+  expect((await (await confined({ canUseTool: allow })).script(CLIENTS.curl(url))).isError).toBe(true);
+  await session.setPermissionMode("plan");
+  expect((await script(CLIENTS.curl(url))).isError).toBe(true);
+});
+
+test("to Node, a port that nobody serves is refused as usual", async () => {
+  const line = `node -e 'net.connect(18124).on("error", ({ code }) => console.log(code))'`;
+  expect((await (await confined()).script(line)).text).toBe("ECONNREFUSED");
+});
+
 test("a rule that names a loopback port brings that port in, and no other", async () => {
   const [listed, unlisted] = [await server(), await server()];
   const { script } = await confined({ allowedTools: [`WebFetch(domain:127.0.0.1:${listed.port})`] });
-  const { text } = await script(`curl -sS ${listed.url}; curl -sS ${unlisted.url}; ${CURL} ${unlisted.url}`);
-  expect(text).toMatch(/^served .*a localhost of its own/s);
-  expect([listed.seen, unlisted.seen]).toEqual([["/"], []]);
+  const direct = `${CURL} --noproxy '*'`;
+  const { text } = await script(
+    `${direct} ${listed.url}; ${CURL} ${listed.url}; ${CURL} ${unlisted.url}; ${direct} ${unlisted.url}`,
+  );
+  expect(text).toMatch(/^served served .*only through \$HTTP_PROXY/s);
+  expect([listed.seen, unlisted.seen]).toEqual([["/", "/"], []]);
 });
 
 test("commands that run side by side keep their own hosts", async () => {

@@ -48,7 +48,7 @@ describe.each(Object.entries(users))("as %s", (_, user) => {
         cat /proc/[0-9]*/environ | tr '\\0' '\\n' | grep API_KEY
         echo x > ~/outside
         echo x > .git/hooks/pre-commit
-        curl -sS ${url}; curl -sS --noproxy '' ${url}
+        curl -sS ${url}; curl -sS --noproxy '*' ${url}
         echo fine > inside`),
     });
     const options = { allowedTools: ["Bash(npm test)"], disallowedTools: ["Read(.env)", "Read(private/**)"] };
@@ -109,12 +109,12 @@ describe.each(Object.entries(users))("as %s", (_, user) => {
     expect(added).toEqual([".pytest_cache", "__pycache__", "hello", "new"]);
     expect(outside("git status --porcelain")).toBe("");
     expect(readdirSync(home)).toEqual([".assent", ".cache", ".ssh"]);
-    expect(readdirSync(temp, { recursive: true })).toEqual([`assent-sandbox-${user.uid}`]);
+    expect(readdirSync(temp, { recursive: true })).toEqual([`assent-${user.uid}`]);
   });
 
   test("a session that is left open does not keep Node alive, and its files go with it", async () => {
     const { temp, run } = account({});
     expect(await run(["touch $TMPDIR/x"], { allowedTools: ["Bash"] }, true)).toMatchObject([{ failed: false }]);
-    await expect.poll(() => readdirSync(temp, { recursive: true })).toEqual([`assent-sandbox-${user.uid}`]);
+    await expect.poll(() => readdirSync(temp, { recursive: true })).toEqual([`assent-${user.uid}`]);
   });
 });

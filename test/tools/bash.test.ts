@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { call } from "assent-sdk/testing";
 import { expect, test } from "vitest";
@@ -56,7 +56,11 @@ test("long output keeps its start and end, in whole characters", async () => {
   const { content } = await run("Bash", {
     command: "printf A; yes €€€€€€€€€€ | head -n 300000 | tr -d '\\n'; printf Z",
   });
-  const [, head, left, tail] = /^(A€+)\n… \((\d+) bytes left out\) …\n(€+Z)$/.exec(content);
+  const [, head, left, path, tail] = /^(A€+)\n… \((\d+) bytes left out. All of it is in (.*) \) …\n(€+Z)$/.exec(
+    content,
+  );
+  expect(readFileSync(path, "utf8") === `A${"€".repeat(3_000_000)}Z`).toBe(true);
+  expect(statSync(path).mode & 0o777).toBe(0o600);
   expect(Buffer.byteLength(head + tail) + Number(left)).toBe(9_000_002);
   expect(Buffer.byteLength(head + tail)).toBeLessThanOrEqual(50_000);
 });
@@ -143,10 +147,10 @@ test("a background command is read piece by piece, across turns", async () => {
 
 test("unread background output is bounded", async () => {
   const { run } = await agentIn(folder());
-  await run("Bash", { command: "seq 2000000", run_in_background: true });
+  await run("Bash", { command: "seq 3000000", run_in_background: true });
   const { content } = await run("BashOutput", { bash_id: "bash_1", wait: true });
-  expect(content).toMatch(/^1\n2\n.*bytes left out.*\n2000000\nExit code 0\.$/s);
-  expect(content.length).toBeLessThan(50_100);
+  expect(content).toMatch(/^1\n2\n.*bytes left out. The first 16 MB are in .*\n3000000\nExit code 0\.$/s);
+  expect(content.length).toBeLessThan(50_300);
 });
 
 test("KillShell ends a command with its children, and only in its own session", async () => {

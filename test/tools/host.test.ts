@@ -1,6 +1,8 @@
 // What shows only in a process of its own, on the built package.
-import { execFile, spawn } from "node:child_process";
-import { existsSync, linkSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { execFile, execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { chmodSync, existsSync, linkSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { createServer } from "node:https";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
@@ -31,9 +33,9 @@ console.log(JSON.stringify(results));
 );
 
 /** The host never closes its session: it must end by itself all the same. */
-async function runHost(cwd, calls, limit = "unlimited") {
-  const args = ["-c", `ulimit -f ${limit}; exec "$@"`, "-", process.execPath, host, JSON.stringify(calls)];
-  return JSON.parse((await promisify(execFile)("bash", args, { cwd })).stdout);
+async function runHost(cwd, calls, { limit = "unlimited", env, prefix = [] } = {}) {
+  const args = ["-c", `ulimit -f ${limit}; exec "$@"`, "-", ...prefix, process.execPath, host, JSON.stringify(calls)];
+  return JSON.parse((await promisify(execFile)("bash", args, { cwd, env: { ...process.env, ...env } })).stdout);
 }
 
 const pidsIn = (cwd) => readFileSync(join(cwd, "pids"), "utf8").match(/\d+/g).map(Number);
@@ -71,7 +73,7 @@ test("a write that runs out of room leaves the old content and no litter", async
     ["Read", { file_path }],
     ["Write", { file_path, content }],
   ]);
-  const results = await runHost(cwd, calls, "1");
+  const results = await runHost(cwd, calls, { limit: "1" });
   expect(results.filter((result) => /^Could not write .* It was left as it was/.test(result))).toHaveLength(4);
   expect(snapshot()).toEqual(before);
 });
@@ -82,4 +84,40 @@ test("the built package finds ripgrep and its HTML converter", async () => {
     ["WebFetch", { url: "http://127.0.0.1:PORT/" }],
   ];
   expect(await runHost(folder({ a: "x" }), calls)).toEqual(["a:1:x", "# Hi"]);
+});
+
+test("WebFetch speaks HTTPS, and only to a certificate that is trusted and has the name", async () => {
+  const cwd = folder();
+  const request = "req -x509 -newkey rsa:2048 -nodes -keyout key -out cert -subj /CN=localhost";
+  execFileSync("openssl", request.split(" "), { cwd, stdio: "ignore" });
+  const [key, cert] = ["key", "cert"].map((name) => readFileSync(join(cwd, name)));
+  const server = createServer({ key, cert }, (_, reply) => reply.end("sealed"));
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => server.close());
+  const calls = ["localhost", "127.0.0.1"].map((name) => [
+    "WebFetch",
+    { url: `https://${name}:${server.address().port}` },
+  ]);
+  const env = { NODE_EXTRA_CA_CERTS: join(cwd, "cert") };
+  expect(await runHost(cwd, calls, { env })).toEqual(["sealed", expect.stringContaining("does not match")]);
+  expect((await runHost(cwd, calls))[0]).toMatch(/self.signed/);
+});
+
+test("without root's rights, a read-only file is refused and a closed folder is no obstacle", async () => {
+  const cwd = folder({ locked: "old", "closed/open": "old", unreadable: "old" });
+  for (const [name, mode] of [
+    ["locked", 0o444],
+    ["closed", 0o555],
+    ["unreadable", 0],
+  ])
+    chmodSync(join(cwd, name), mode);
+  const calls = ["locked", "closed/open", "unreadable"].flatMap((file_path) => [
+    ["Read", { file_path }],
+    ["Edit", { file_path, old_string: "old", new_string: "new" }],
+  ]);
+  const prefix = process.getuid() === 0 ? ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] : [];
+  const results = await runHost(cwd, calls, { prefix });
+  chmodSync(join(cwd, "closed"), 0o755);
+  expect(results.join("\n")).toMatch(/locked: .*not writable.*Edited .*open.*permission denied.*permission denied/s);
+  expect(["locked", "closed/open"].map((name) => readFileSync(join(cwd, name), "utf8"))).toEqual(["old", "new"]);
 });

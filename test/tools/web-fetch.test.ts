@@ -1,6 +1,8 @@
+import { lookup } from "node:dns/promises";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
+import { hostname } from "node:os";
 import { brotliCompressSync, gzipSync } from "node:zlib";
 import { createPolicy } from "assent-sdk";
 import { expect, onTestFinished, test } from "vitest";
@@ -164,3 +166,17 @@ test.each(["example.com", "localhost.example.com", "93.184.215.14", "[2606:2800:
     expect((await policy.check("WebFetch", { url: `https://${host}/` })).behavior).toBe("allow");
   },
 );
+
+// Many machines list their own name as a loopback address.
+const ownAddresses = await lookup(hostname(), { all: true }).catch(() => []);
+const ownName = ownAddresses.length === 1 && ownAddresses[0].address.startsWith("127.") && hostname() !== "localhost";
+
+test.runIf(ownName).each([
+  ["WebFetch", []],
+  [`WebFetch(domain:${hostname()})`, ["/"]],
+])("a name that resolves to a private address, under %s", async (rule, expected) => {
+  const { port, hits } = await serve(page("inside"), ownAddresses[0].address);
+  const { run, asked } = await agentIn(folder(), { allowedTools: [rule], answer: () => ({ behavior: "deny" }) });
+  await run("WebFetch", { url: `http://${hostname()}:${port}/` });
+  expect([hits, asked.length]).toEqual([expected, 1 - expected.length]);
+});

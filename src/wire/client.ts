@@ -18,6 +18,10 @@ export class Client {
     this.#output = output;
   }
 
+  get waiting(): boolean {
+    return this.#waiting.size > 0;
+  }
+
   /** Waits without a deadline. When `signal` aborts, the request is withdrawn. */
   async ask(request: Arguments & { subtype: string }, signal?: AbortSignal): Promise<Arguments> {
     await this.#output.afterEvents();

@@ -10,8 +10,7 @@ const PARENT_POLL_MS = 200;
 const LINGER_MS = 1000;
 
 /** Once our input has ended, it no longer tells of the client's death. Losing our parent is then the hint to look. */
-function probeWhenOrphaned(output: Output): void {
-  const parent = process.ppid;
+function probeWhenOrphaned(output: Output, parent: number): void {
   const timer = setInterval(() => {
     if (process.ppid === parent) return;
     clearInterval(timer);
@@ -29,6 +28,7 @@ export async function serveWire(options: SessionOptions, { askClient }: { askCli
   // A dead client has taken standard error with it.
   process.stderr.on("error", () => {});
 
+  const parent = process.ppid;
   let stop: (ending: { code: number; flush: boolean }) => void = () => {};
   const stopped = new Promise<{ code: number; flush: boolean }>((resolve) => {
     stop = resolve;
@@ -44,9 +44,10 @@ export async function serveWire(options: SessionOptions, { askClient }: { askCli
     lines.endLine();
     // Failing the requests of a dead client would end them, when they should stay stored. So look first.
     const look = setTimeout(async () => {
-      await output.probe();
+      // A probe starts a line, and a client may take the result for the last one.
+      if (server.owesLine) await output.probe();
       setImmediate(() => server.stopAsking());
-      probeWhenOrphaned(output);
+      probeWhenOrphaned(output, parent);
     }, DYING_MS);
     await server.finish();
     clearTimeout(look);

@@ -34,6 +34,7 @@ export class Server {
   #policy: Promise<Policy> | undefined;
   #approvals: Promise<Approvals> | undefined;
   #forwarding: Promise<void> | undefined;
+  #midTurn = false;
   #closed = false;
 
   constructor(output: Output, flags: SessionOptions, askClient: boolean, onStartFailed: () => void) {
@@ -68,6 +69,11 @@ export class Server {
     const code = error instanceof AssentError ? error.code : undefined;
     const response = { subtype: "error", request_id: id, error: messageOf(error), code };
     this.#output.write({ type: "control_response", response });
+  }
+
+  /** A further line is sure to come: a turn's result, or the withdrawal of a request. */
+  get owesLine(): boolean {
+    return this.#midTurn || this.#client.waiting;
   }
 
   /** Nothing more will be read, so whatever waits for the client's reply fails. */
@@ -200,6 +206,8 @@ export class Server {
     for await (const event of session.stream()) {
       if (event.type === "stderr") console.error(event.data);
       else this.#output.write(event);
+      if (event.type === "result") this.#midTurn = false;
+      else if (event.type === "assistant" && event.parent_tool_use_id === null) this.#midTurn = true;
       const { backlog } = this.#output;
       if (backlog) await backlog;
     }

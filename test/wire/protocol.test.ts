@@ -2,6 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout } from "node:timers/promises";
 import { openApprovals } from "assent-sdk";
 import { call, startMockModel } from "assent-sdk/testing";
 import fc from "fast-check";
@@ -228,6 +229,23 @@ describe("the end of input", () => {
     expect(await pending()).toEqual([]);
   });
 
+  test("starts no line that the turn may not finish", async () => {
+    let answer;
+    const reply = new Promise((resolve) => {
+      answer = resolve;
+    });
+    const wire = await drive(cli, [() => reply]);
+    const chunks = [];
+    wire.child.stdout.on("data", (chunk) => chunks.push(chunk));
+    wire.send(prompt("Go."));
+    wire.child.stdin.end();
+    await wire.next(({ subtype }) => subtype === "init");
+    await setTimeout(200);
+    expect(chunks.join("")).toMatch(/\n$/);
+    answer("Done.");
+    expect([await wire.exited, wire.messages().at(-1).type]).toEqual([0, "result"]);
+  });
+
   test("from a dead client leaves its request stored", async () => {
     const wire = await drive(cli, [WRITE], ASK);
     wire.send(prompt("Go."));
@@ -243,8 +261,11 @@ describe("the end of input", () => {
     const cwd = folder();
     const client = `
       const engine = require("node:child_process").spawn(process.execPath, ${JSON.stringify([cli, ...WIRE_FLAGS, "--bypass"])});
-      engine.stdin.end(${JSON.stringify(JSON.stringify(prompt("Go.")))});
-      engine.stdout.on("data", (chunk) => chunk.at(-1) === 10 || console.log("probed"));`;
+      engine.stdin.write(${JSON.stringify(`${JSON.stringify(prompt("Go."))}\n`)});
+      engine.stdout.on("data", (chunk) => {
+        if (chunk.includes('"tool_use"')) engine.stdin.end();
+        if (chunk.at(-1) !== 10) console.log("probed");
+      });`;
     const parent = spawn(process.execPath, ["-e", client], { cwd, env: { ...process.env, ...model.env } });
     onTestFinished(() => void parent.kill());
     await once(parent.stdout, "data");

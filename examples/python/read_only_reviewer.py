@@ -1,4 +1,4 @@
-"""A reviewer that may only read. It needs no callback: what the rules leave open fails, since nobody can be asked."""
+"""A reviewer that may only read. It has no tool that changes anything, so no settings file or grant can widen it."""
 
 import asyncio
 
@@ -10,7 +10,7 @@ SOURCE = "def mean(values):\n    return sum(values) / len(values)\n"
 
 async def main() -> None:
     script = [
-        call("Bash", {"command": "grep -n len stats.py"}),
+        call("Grep", {"pattern": "len"}),
         call("Read", {"file_path": ".env"}),
         call("Bash", {"command": "echo '# reviewed' >> stats.py"}),
         "mean() divides by zero for an empty list.",
@@ -19,14 +19,13 @@ async def main() -> None:
         options = CortexCodeAgentOptions(
             cwd=stage.cwd,
             env=stage.env,
-            tools=["Read", "Glob", "Grep", "Bash"],
+            tools=["Read", "Glob", "Grep"],
             allow_reads=True,
-            disallowed_tools=["Write(**)"],
         )
         async for message in query(prompt="Review stats.py.", options=options):
             if isinstance(message, ResultMessage):
                 print(message.result)
-                assert [denial["tool_name"] for denial in message.permission_denials] == ["Read", "Bash"]
+                assert message.permission_denials[0]["tool_input"] == {"file_path": ".env"}
         assert (stage.cwd / "stats.py").read_text() == SOURCE
 
 

@@ -61,6 +61,33 @@ async def test_each_call_may_run_in_another_task(stage, anyio_backend):
     await client.disconnect()
 
 
+async def test_a_prompt_from_another_task_never_gets_ahead_of_the_rules(stage):
+    agent = stage([WRITE, "Done."], allowed_tools=["Write"], ask_tools=["Write"])
+    client = agent.client()
+    await asyncio.gather(client.connect(), client.query("Go."))
+    result = (await next_turn(client)).result
+    await client.disconnect()
+    assert (result.result, agent.has("new.txt")) == ("Done.", False)
+    assert client.session_id == result.session_id
+
+
+@both_backends
+@pytest.mark.parametrize("ticks", range(1, 6))
+async def test_disconnecting_while_another_task_connects_leaves_no_process(anyio_backend, ticks):
+    client = CortexCodeSDKClient()
+
+    async def leave():
+        for _ in range(ticks):
+            await anyio.lowlevel.checkpoint()
+        await client.disconnect()
+
+    async with anyio.create_task_group() as group:
+        group.start_soon(leave)
+        with pytest.raises(CLIConnectionError, match="closed"):
+            await client.connect()
+    assert engines() == []
+
+
 async def test_leaving_the_loop_keeps_the_unread_messages(stage):
     async with stage([{"thinking": "Hm.", "text": "Yes."}]).client() as client:
         await client.query("Go.")
@@ -174,6 +201,27 @@ async def test_leaving_a_query_early_leaves_no_process(stage):
         sleeper = await agent.sleeper()
         break
     await until(lambda: engines() == [] and not alive(sleeper))
+
+
+# asyncio does not close the pipes of a process whose start it cuts short.
+@pytest.mark.filterwarnings("ignore::ResourceWarning")
+@pytest.mark.parametrize("ticks", range(4))
+@pytest.mark.parametrize("phase", ["starting", "left"])
+def test_a_loop_that_ends_at_any_moment_leaves_no_process(stage, phase, ticks):
+    agent, tasks = stage([SLEEP], **BYPASS), []
+
+    async def main():
+        if phase == "starting":
+            tasks.append(asyncio.create_task(agent.run()))
+        else:
+            async for _ in query(prompt="Go.", options=agent.options):
+                break
+        for _ in range(ticks):
+            await asyncio.sleep(0)
+
+    asyncio.run(main())
+    gc.collect()
+    assert engines() == []
 
 
 async def test_an_object_that_is_dropped_leaves_no_process():

@@ -1,6 +1,7 @@
 """The classes, and what the engine's events become."""
 
 import dataclasses
+import inspect
 import pickle
 
 import pytest
@@ -14,6 +15,7 @@ from assent_sdk import (
     AssistantMessage,
     CLIJSONDecodeError,
     InitSystemMessage,
+    PermissionResultDeny,
     ProcessError,
     StreamEvent,
     SystemMessage,
@@ -26,7 +28,7 @@ from assent_sdk import (
     ToolUseBlock,
 )
 from assent_sdk.testing import call
-from support import READ, allow, next_turn
+from support import READ, Recorder, allow, next_turn
 
 FIELD_ORDERS = {
     "AssistantMessage": "content model message_id parent_tool_use_id error usage",
@@ -38,7 +40,8 @@ FIELD_ORDERS = {
     "TaskStartedMessage": "subtype data task_id description uuid session_id tool_use_id task_type",
     "TaskProgressMessage": "subtype data task_id description usage uuid session_id tool_use_id last_tool_name",
     "TaskNotificationMessage": "subtype data task_id status output_file summary uuid session_id tool_use_id usage",
-    "InitSystemMessage": "subtype data session_id uuid cwd model tools mcp_servers permission_mode api_key_source",
+    "InitSystemMessage": "subtype data uuid cwd model tools mcp_servers permission_mode api_key_source agents "
+    "slash_commands skills plugins betas output_style",
     "StreamEvent": "uuid session_id event parent_tool_use_id",
     "TextBlock": "text",
     "ThinkingBlock": "thinking signature",
@@ -67,9 +70,17 @@ def test_classes_are_mutable_dataclasses_with_this_order_of_fields(name, order):
 
 
 def test_the_other_import_name_has_the_same_objects():
-    names = [name for name in vars(assent_sdk) if not name.startswith("_") and name != "testing"]
+    names = assent_sdk.__all__
     assert len(names) > 80
     assert [name for name in names if getattr(cortex_code_agent_sdk, name) is not getattr(assent_sdk, name)] == []
+
+
+@pytest.mark.parametrize("package", ["assent_sdk", "cortex_code_agent_sdk"])
+def test_a_star_import_brings_no_module(package):
+    names = {}
+    exec(f"from {package} import *", names)
+    assert "query" in names
+    assert [name for name, value in names.items() if inspect.ismodule(value)] == []
 
 
 def test_blocks_can_be_told_apart_by_their_attributes():
@@ -140,10 +151,21 @@ async def test_a_failed_turn_is_a_result_and_the_session_goes_on(stage):
         assert (await next_turn(client, "Two.")).result.result == "Back."
 
 
-async def test_50_mb_pass_each_way(stage):
-    big = "é" + "x" * 50_000_000
-    seen = []
-    hook = assent_sdk.HookMatcher(hooks=[lambda input, *_: seen.append(input["prompt"]) or {"decision": "block"}])
-    await stage([], hooks={"UserPromptSubmit": [hook]}, persist_session=False).run(big)
-    intact = seen == [big]
-    assert intact
+BIG = "é" + "x" * 50_000_000
+
+
+async def test_a_50_mb_prompt_and_a_50_mb_reply_pass(stage):
+    agent = stage([lambda request: request["messages"][0]["content"][-1]["text"]], persist_session=False)
+    turn = await agent.run(BIG)
+    # Compared apart from the assertion, so that a failure prints no 50 MB difference.
+    intact = [turn.of(AssistantMessage)[0].content[0].text == BIG, turn.result.result == BIG]
+    assert intact == [True, True]
+
+
+async def test_a_50_mb_call_reaches_the_callback(stage):
+    asked = Recorder(PermissionResultDeny(interrupt=True))
+    server = assent_sdk.create_sdk_mcp_server("s", tools=[assent_sdk.tool("keep", "Keeps", {"text": str})(allow)])
+    agent = stage([call("mcp__s__keep", {"text": BIG})], mcp_servers={"s": server}, persist_session=False)
+    await agent.run(can_use_tool=asked)
+    intact = [input["arguments"]["text"] == BIG for _, input, _ in asked.calls]
+    assert intact == [True]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import sys
 
@@ -15,6 +16,7 @@ from assent_sdk import (
     CortexCodeAgentOptions,
     CortexCodeSDKClient,
     CortexCodeSDKError,
+    HookMatcher,
     InitSystemMessage,
     InvalidOptionValueError,
     ProcessError,
@@ -44,6 +46,11 @@ def program(path, body):
         ({"resume": "--bypass"}, InvalidOptionValueError, "resume"),
         ({"allowed_tools": ["Read", "-x"]}, InvalidOptionValueError, "allowed_tools"),
         ({"disallowed_tools": "Bash"}, InvalidOptionValueError, "must be a list"),
+        ({"ask_tools": "Bash"}, InvalidOptionValueError, "must be a list"),
+        ({"ask_tools": [""]}, InvalidOptionValueError, "ask_tools"),
+        ({"store": ""}, InvalidOptionValueError, "store"),
+        ({"model": ["a"]}, InvalidOptionValueError, "must not be a list"),
+        ({"hooks": {"Stop": HookMatcher()}}, InvalidOptionValueError, "lists of HookMatcher"),
         ({"no_mcp": "yes"}, InvalidOptionValueError, "True or False"),
         ({"extra_args": {"--private": None}}, InvalidOptionValueError, "extra_args"),
         ({"permission_mode": "acceptEdits"}, InvalidOptionValueError, "autoAcceptPlans"),
@@ -66,6 +73,22 @@ def program(path, body):
 async def test_a_bad_option_says_what_is_wrong(options, error, text):
     with pytest.raises(error, match=text):
         await connect(**options)
+
+
+async def test_none_is_the_default_of_every_option_and_a_set_is_a_list(stage):
+    agent = stage([WRITE, "Done."])
+    given = {"cwd": agent.cwd, "env": agent.model.env, "allowed_tools": ("Write",), "ask_tools": {"Write"}}
+    turn = await agent.run(**dict.fromkeys(vars(agent.options)) | given)
+    assert [denial["tool_name"] for denial in turn.result.permission_denials] == ["Write"]
+    await connect(env=None)
+
+
+async def test_the_engines_advice_names_pythons_options(stage):
+    lines = []
+    await stage([call("Write", {"file_path": "allowedTools", "content": ""}), "Done."], stderr=lines.append).run()
+    assert re.search(r"can_use_tool.*Edit\(./allowedTools\).*allowed_tools", "".join(lines))
+    with pytest.raises(CLIConnectionError, match="approval_timeout_ms"):
+        await connect(approval_timeout_ms=-1)
 
 
 async def test_an_attribute_with_a_misspelt_name_is_refused():

@@ -66,6 +66,21 @@ async def test_defer_answer_resume_and_audit(stage, tmp_path):
     assert (change.was, change.now.behavior, change.record.tool_name) == ("ask", "deny", "Write")
 
 
+async def test_a_sessions_options_name_its_store_to_every_function(stage, tmp_path):
+    agent = stage([WRITE], store=tmp_path / "elsewhere", can_use_tool=defer)
+    options, parked = agent.options, (await agent.run()).result
+    async with open_approvals(options) as approvals:
+        [request] = await approvals.list()
+    assert (request["id"], request["accesses"][0]["covered"]) == (parked.pending[0].id, False)
+    assert [session.id for session in await list_sessions(options)] == [parked.session_id]
+    assert await list_sessions(options, store=tmp_path / "empty") == []
+    assert [record.tool_name for record in await audit(options)] == ["Write"]
+    copy = await fork_session(parked.session_id, store=options.store)
+    assert (await read_session(copy, options))[0].content == [TextBlock("Do it.")]
+    async with create_policy(options, disallowed_tools=["Bash(rm:*)"]) as policy:
+        assert (await policy.check("Bash", {"command": "rm a.txt"})).behavior == "deny"
+
+
 async def test_a_watcher_answers_for_a_waiting_callback(stage):
     waiter = Waiter()
     agent = stage([WRITE, "Done."], can_use_tool=waiter)

@@ -99,6 +99,8 @@ class CortexCodeSDKClient:
         self.options = options or CortexCodeAgentOptions()
         self._transport = transport
         self._session: _Session | None = None
+        self.session_id: str | None = None
+        """What `resume` takes. It is set by connecting, and stays after disconnecting."""
 
     async def connect(self, prompt: Prompt | None = None) -> None:
         """Starts the engine and its session. If there is a prompt, it is sent."""
@@ -107,12 +109,14 @@ class CortexCodeSDKClient:
         self._session = session = _Session(self.options, self._transport)
         try:
             await session.connection.open()
+            self.session_id = session.connection.server_info.get("session_id")
             if isinstance(prompt, AsyncIterable):
                 session.connection.run_until_closed(session.feed, prompt, False)
             elif prompt is not None:
                 await session.send(prompt)
         except BaseException:
-            await self.disconnect()
+            if self._session is session:  # another task may have disconnected, and connected anew
+                await self.disconnect()
             raise
 
     async def disconnect(self) -> None:
@@ -145,11 +149,6 @@ class CortexCodeSDKClient:
     def pid(self) -> int | None:
         """The engine's process id, while connected."""
         return self._session.connection.pid if self._session else None
-
-    @property
-    def session_id(self) -> str | None:
-        """What `resume` takes, while connected."""
-        return self._session.connection.server_info.get("session_id") if self._session else None
 
     async def query(self, prompt: Prompt, session_id: str = "default") -> None:
         """Queues a turn, and returns without waiting for it. A client has one session, whatever `session_id` says."""

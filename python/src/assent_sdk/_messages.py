@@ -122,7 +122,6 @@ class SystemMessage:
 
 @dataclass
 class InitSystemMessage(SystemMessage):
-    session_id: str
     uuid: str
     cwd: str
     model: str
@@ -136,6 +135,7 @@ class InitSystemMessage(SystemMessage):
     plugins: list[dict[str, Any]] | None = None
     betas: list[str] | None = None
     output_style: str | None = None
+    session_id: str = ""
     sandbox: bool = False
 
 

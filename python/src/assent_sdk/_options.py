@@ -50,7 +50,7 @@ class AgentDefinition:
 
 @dataclass
 class CortexCodeAgentOptions:
-    """docs/python.md describes each option."""
+    """The options of TypeScript in snake case. docs/python.md says where they differ."""
 
     cwd: StrPath | None = None
     can_use_tool: CanUseTool | None = None

@@ -23,8 +23,17 @@ __all__ = [
 Behavior = Literal["allow", "ask", "deny"]
 
 
+class _Record:
+    """Records stand beside plain dicts, such as a call's input and `permission_denials`, so they read like one too."""
+
+    __iter__ = None
+
+    def __getitem__(self, name: str) -> Any:
+        return vars(self)[name]
+
+
 @dataclass
-class Access:
+class Access(_Record):
     """One thing that a call would do, and whether a rule covers it."""
 
     action: str
@@ -42,7 +51,7 @@ class Access:
 
 
 @dataclass
-class ApprovalRequest:
+class ApprovalRequest(_Record):
     id: str
     session_id: str
     tool_use_id: str
@@ -62,7 +71,7 @@ class ApprovalRequest:
 
 
 @dataclass
-class Ending:
+class Ending(_Record):
     """How a request ended."""
 
     outcome: Literal["answered", "granted", "refused", "failed", "expired", "superseded", "interrupted"]
@@ -74,20 +83,20 @@ class Ending:
 
 
 @dataclass
-class StoredRequest:
+class StoredRequest(_Record):
     request: ApprovalRequest
     ending: Ending | None = None
 
 
 @dataclass
-class ApprovalEvent:
+class ApprovalEvent(_Record):
     type: Literal["requested", "settled"]
     request: ApprovalRequest
     ending: Ending | None = None
 
 
 @dataclass
-class Grant:
+class Grant(_Record):
     rule: str
     scope: Literal["session", "project"]
     at: int
@@ -95,7 +104,7 @@ class Grant:
 
 
 @dataclass
-class PolicyCheck:
+class PolicyCheck(_Record):
     behavior: Behavior
     reason: str
     basis: str
@@ -106,7 +115,7 @@ class PolicyCheck:
 
 
 @dataclass
-class LintFinding:
+class LintFinding(_Record):
     kind: str
     list: Behavior
     rule: str
@@ -117,7 +126,7 @@ class LintFinding:
 
 
 @dataclass
-class SessionInfo:
+class SessionInfo(_Record):
     id: str
     cwd: str
     task: str
@@ -128,7 +137,7 @@ class SessionInfo:
 
 
 @dataclass
-class AuditedRequest:
+class AuditedRequest(_Record):
     id: str
     resource: str
     requested_at: int
@@ -136,7 +145,7 @@ class AuditedRequest:
 
 
 @dataclass
-class AuditRecord:
+class AuditRecord(_Record):
     """One tool call: what was asked for, who or what decided, and how it went."""
 
     session_id: str
@@ -161,7 +170,7 @@ class AuditRecord:
 
 
 @dataclass
-class ReplayChange:
+class ReplayChange(_Record):
     record: AuditRecord
     was: Behavior
     now: PolicyCheck

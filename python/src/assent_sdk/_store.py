@@ -1,5 +1,6 @@
 """Approvals, policy checks and stored sessions. None of these needs a session or a model.
 
+Each takes a session's options, so that one object serves both, and keywords that are laid over them.
 `store` is a folder or a `postgres://` URL. `tenant` limits what is seen. `env` is laid over the environment.
 """
 
@@ -7,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import aclosing
+from dataclasses import replace
 from os import PathLike
 from typing import TYPE_CHECKING, Any, TypedDict
 
@@ -44,6 +46,8 @@ __all__ = [
     "replay_audit",
     "revoke_grant",
 ]
+
+Options = CortexCodeAgentOptions | None
 
 
 class StoreOptions(TypedDict, total=False):
@@ -103,60 +107,75 @@ class Policy(Service):
         return [record_of(LintFinding, finding) for finding in (await self._request("policy_lint"))["findings"]]
 
 
-def open_approvals(**where: Unpack[StoreOptions]) -> Approvals:
-    """Use it with `async with`, or `await` it and call `close()`."""
-    return Approvals(CortexCodeAgentOptions(**where))
+def _laid_over(options: Options, changes: Mapping[str, Any]) -> CortexCodeAgentOptions:
+    return replace(options or CortexCodeAgentOptions(), **changes)
 
 
-def create_policy(options: CortexCodeAgentOptions | None = None) -> Policy:
+def open_approvals(options: Options = None, **where: Unpack[StoreOptions]) -> Approvals:
     """Use it with `async with`, or `await` it and call `close()`."""
-    return Policy(options or CortexCodeAgentOptions())
+    return Approvals(_laid_over(options, where))
+
+
+def create_policy(options: Options = None, **changes: Any) -> Policy:
+    """Any option may be a keyword. Use it with `async with`, or `await` it and call `close()`."""
+    return Policy(_laid_over(options, changes))
 
 
 async def fork_session(
-    session_id: str, base_options: CortexCodeAgentOptions | None = None, *, up_to_message_id: str | None = None
+    session_id: str, base_options: Options = None, *, up_to_message_id: str | None = None, **where: Unpack[StoreOptions]
 ) -> str:
     """Copies a session's history, and gives the copy's id."""
-    options = base_options or CortexCodeAgentOptions()
+    options = _laid_over(base_options, where)
     reply = await request_once(options, "fork_session", session_id=session_id, up_to_message_id=up_to_message_id)
     return str(reply["sessionId"])
 
 
-async def read_session(session_id: str, **where: Unpack[StoreOptions]) -> list[Message]:
+async def read_session(session_id: str, options: Options = None, **where: Unpack[StoreOptions]) -> list[Message]:
     """A session's past messages, prompts included. It may be running elsewhere."""
-    reply = await request_once(CortexCodeAgentOptions(**where), "read_session", session_id=session_id)
+    reply = await request_once(_laid_over(options, where), "read_session", session_id=session_id)
     return [message for event in reply["events"] if (message := message_of(event))]
 
 
 async def list_sessions(
-    *, cwd: StrPath | None = None, limit: int | None = None, **where: Unpack[StoreOptions]
+    options: Options = None, *, cwd: StrPath | None = None, limit: int | None = None, **where: Unpack[StoreOptions]
 ) -> list[SessionInfo]:
-    """The last written first: 100 of them, unless `limit` says otherwise."""
-    reply = await request_once(CortexCodeAgentOptions(**where), "list_sessions", cwd=cwd, limit=limit)
+    """The last written first: 100 of them, unless `limit` says otherwise. With a `cwd`, only that folder's."""
+    options = _laid_over(options, where)
+    reply = await request_once(options, "list_sessions", cwd=cwd or options.cwd, limit=limit)
     return [record_of(SessionInfo, session) for session in reply["sessions"]]
 
 
-async def audit(*, session_id: str | None = None, **where: Unpack[StoreOptions]) -> list[AuditRecord]:
+async def audit(
+    options: Options = None, *, session_id: str | None = None, **where: Unpack[StoreOptions]
+) -> list[AuditRecord]:
     """One record for each tool call, of one session or of all."""
-    reply = await request_once(CortexCodeAgentOptions(**where), "audit", session_id=session_id)
+    reply = await request_once(_laid_over(options, where), "audit", session_id=session_id)
     return [record_of(AuditRecord, record) for record in reply["records"]]
 
 
 async def replay_audit(
-    *, settings: StrPath | Sequence[StrPath], session_id: str | None = None, **where: Unpack[StoreOptions]
+    options: Options = None,
+    *,
+    settings: StrPath | Sequence[StrPath],
+    session_id: str | None = None,
+    **where: Unpack[StoreOptions],
 ) -> list[ReplayChange]:
     """The past verdicts that the rules in these settings files would change."""
     files = [settings] if isinstance(settings, str | PathLike) else settings
-    reply = await request_once(CortexCodeAgentOptions(**where), "replay_audit", settings=files, session_id=session_id)
+    reply = await request_once(_laid_over(options, where), "replay_audit", settings=files, session_id=session_id)
     return [record_of(ReplayChange, change) for change in reply["changes"]]
 
 
-async def list_grants(*, cwd: StrPath | None = None, **where: Unpack[StoreOptions]) -> list[Grant]:
+async def list_grants(
+    options: Options = None, *, cwd: StrPath | None = None, **where: Unpack[StoreOptions]
+) -> list[Grant]:
     """The rules remembered for a project."""
-    reply = await request_once(CortexCodeAgentOptions(**where), "list_grants", cwd=cwd)
+    reply = await request_once(_laid_over(options, where), "list_grants", cwd=cwd)
     return [record_of(Grant, grant) for grant in reply["grants"]]
 
 
-async def revoke_grant(rule: str, *, cwd: StrPath | None = None, **where: Unpack[StoreOptions]) -> bool:
+async def revoke_grant(
+    rule: str, options: Options = None, *, cwd: StrPath | None = None, **where: Unpack[StoreOptions]
+) -> bool:
     """Whether the project had been granted the rule."""
-    return bool((await request_once(CortexCodeAgentOptions(**where), "revoke_grant", rule=rule, cwd=cwd))["revoked"])
+    return bool((await request_once(_laid_over(options, where), "revoke_grant", rule=rule, cwd=cwd))["revoked"])

@@ -26,4 +26,4 @@ class Transport(ABC):
 
     @abstractmethod
     async def close(self) -> None:
-        """Stops the engine. It is called once, perhaps by another task than `connect` was."""
+        """Stops the engine. It is called once after `connect`, even if that failed or was cancelled."""

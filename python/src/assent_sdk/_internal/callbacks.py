@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from .._hooks import HookCallback, HookMatcher
@@ -39,12 +39,16 @@ def definitions_of(servers: Mapping[str, SdkMcpServer]) -> dict[str, Any]:
     return {key: server.definitions for key, server in servers.items()}
 
 
+def _is_matcher(entry: object) -> bool:
+    return isinstance(entry, HookMatcher) and isinstance(entry.hooks, Sequence) and all(map(callable, entry.hooks))
+
+
 class Callbacks:
     def __init__(self, options: CortexCodeAgentOptions) -> None:
         self._can_use_tool = options.can_use_tool
         self._hooks: dict[str, HookCallback] = {}
-        configs, self.servers = describe_servers(options.mcp_servers or {})
-        hooks = {event: [self._declare(entry) for entry in entries] for event, entries in (options.hooks or {}).items()}
+        configs, self.servers = describe_servers(options.mcp_servers)
+        hooks = {event: self._declare_all(entries) for event, entries in (options.hooks or {}).items()}
         self.handshake = {
             "sdkManagedPermissions": options.can_use_tool is not None,
             "hooks": hooks or None,
@@ -53,11 +57,12 @@ class Callbacks:
             "sdkMcpToolDefinitions": definitions_of(self.servers),
         }
 
+    def _declare_all(self, entries: Sequence[HookMatcher]) -> list[dict[str, Any]]:
+        if not (isinstance(entries, Sequence) and all(map(_is_matcher, entries))):
+            raise InvalidOptionValueError(f"hooks takes lists of HookMatcher(hooks=[function]), not {entries!r}.")
+        return [self._declare(entry) for entry in entries]
+
     def _declare(self, entry: HookMatcher) -> dict[str, Any]:
-        if not (
-            isinstance(entry, HookMatcher) and isinstance(entry.hooks, list | tuple) and all(map(callable, entry.hooks))
-        ):
-            raise InvalidOptionValueError(f"hooks takes lists of HookMatcher(hooks=[function]), not {entry!r}.")
         added = {f"hook_{len(self._hooks) + index}": hook for index, hook in enumerate(entry.hooks)}
         self._hooks |= added
         return {"matcher": entry.matcher, "timeout": entry.timeout, "hookCallbackIds": list(added)}

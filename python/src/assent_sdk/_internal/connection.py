@@ -14,17 +14,19 @@ from .._transport import Transport
 from ..errors import AssentError, CLIConnectionError, CortexCodeSDKError
 from .callbacks import Callbacks
 from .encode import to_json
-from .launch import check_options, handshake_of
+from .launch import checked, handshake_of, in_our_words
 from .process import ProcessTransport
 from .tasks import Cancel, Mailbox, spawn
 
 Json = dict[str, Any]
 REPLY_SECONDS = 60
+# For a transport that is still connecting when we close. Cancelled half way, it may leave a process behind.
+_GRACE_SECONDS = 1
 
 
 class Connection:
     def __init__(self, options: CortexCodeAgentOptions, transport: Transport | None) -> None:
-        check_options(options)
+        options = checked(options)
         self.callbacks = Callbacks(options)
         self.events: Mailbox[Json] = Mailbox()
         """Unbounded, since the engine's requests stand behind its events in the same pipe."""
@@ -37,7 +39,9 @@ class Connection:
         self._replies: dict[str, Mailbox[Json]] = {}
         self._answering: dict[str, Cancel] = {}
         self._background: list[Cancel] = []
-        self._closing = False
+        self._connecting = anyio.CancelScope()
+        self._started = False
+        self._closing = anyio.Event()
         self._closed = anyio.Event()
         self._failure: Exception | None = None
 
@@ -49,9 +53,9 @@ class Connection:
         """Without `session`, the engine needs no model, and serves only the store and the policy."""
         name = "CORTEX_CODE_INITIALIZE_TIMEOUT_MS"
         patience = float(self._options.env.get(name) or os.environ.get(name) or REPLY_SECONDS * 1000) / 1000
+        spawn(self._live)
         try:
-            await self._transport.connect()
-            self._background += [spawn(self._read), spawn(self._write)]
+            # Posted before anything is awaited: another task's prompt must not get ahead of the rules and hooks.
             self.server_info = await self.request("initialize", patience, session=session, **self._handshake)
         except BaseException as error:
             await self.close()
@@ -62,26 +66,41 @@ class Connection:
     async def close(self) -> None:
         """Returns once the engine has gone, also in a task that is being cancelled."""
         self.close_soon()
-        with anyio.CancelScope(shield=True):
-            await self._closed.wait()
+        if self._started:
+            with anyio.CancelScope(shield=True):
+                await self._closed.wait()
 
     def close_soon(self, failure: Exception | None = None) -> None:
-        if self._begin_closing(failure):
-            spawn(self._shut_down)
-
-    def abandon(self) -> None:
-        """For a finalizer, which may run on any thread: the engine is told to stop, and the reader tidies up."""
-        if isinstance(self._transport, ProcessTransport) and not self._closing:
-            self._transport.terminate()
-
-    def _begin_closing(self, failure: Exception | None) -> bool:
-        if self._closing:
-            return False
-        self._closing, self._failure = True, failure
+        if self._closing.is_set():
+            return
+        self._closing.set()
+        self._failure = failure
         # Whatever these callbacks do next is no answer: their requests are to stay in the store.
         for request_id in list(self._answering):
             self._withdraw(request_id)
-        return True
+        self._connecting.deadline = anyio.current_time() + _GRACE_SECONDS
+
+    def abandon(self) -> None:
+        """For a finalizer, which may run on any thread: the engine is told to stop, and the reader notices."""
+        if isinstance(self._transport, ProcessTransport) and not self._closing.is_set():
+            self._transport.terminate()
+
+    async def _live(self) -> None:
+        """One task opens and closes the transport. A loop on its way out cancels it, and would run no new one."""
+        if self._closing.is_set():
+            return self._end()
+        self._started = True
+        try:
+            with self._connecting:
+                await self._transport.connect()
+                self._background += [spawn(self._read), spawn(self._write)]
+            await self._closing.wait()
+        except Exception as error:
+            self.close_soon(error)
+        finally:
+            self.close_soon()
+            with anyio.CancelScope(shield=True):
+                await self._shut_down()
 
     async def _shut_down(self) -> None:
         try:
@@ -89,12 +108,15 @@ class Connection:
         except Exception as error:
             self._failure = self._failure or error
         finally:
-            for cancel in [*self._background, *self._answering.values()]:
-                cancel()
-            self.events.end(self._failure)
-            for reply in self._replies.values():
-                reply.end(self._gone())
-            self._closed.set()
+            self._end()
+
+    def _end(self) -> None:
+        for cancel in self._background:
+            cancel()
+        self.events.end(self._failure)
+        for reply in self._replies.values():
+            reply.end(self._gone())
+        self._closed.set()
 
     def _gone(self) -> Exception:
         return self._failure or CLIConnectionError("The connection to the engine is closed.")
@@ -118,7 +140,7 @@ class Connection:
 
     def _expect(self) -> tuple[str, Mailbox[Json]]:
         """A place to wait, which fails when the connection ends. The caller removes it from `_replies`."""
-        if self._closing:
+        if self._closing.is_set():
             raise self._gone()
         request_id = f"client_{next(self._ids)}"
         self._replies[request_id] = Mailbox()
@@ -166,23 +188,19 @@ class Connection:
     # Lines in.
 
     async def _read(self) -> None:
-        failure = None
         try:
             async for message in self._transport.read_messages():
                 self._route(message)
         except Exception as error:
-            failure = error
-        finally:
-            # Also when the event loop cancels us on its way out, and would start no further task.
-            if self._begin_closing(failure):
-                with anyio.CancelScope(shield=True):
-                    await self._shut_down()
+            self.close_soon(error)
+        self.close_soon()
 
     def _route(self, message: Json) -> None:
         match message.get("type"):
             case "control_request":
-                request_id = message["request_id"]
-                self._answering[request_id] = spawn(self._answer, request_id, message["request"])
+                if not self._closing.is_set():
+                    request_id = message["request_id"]
+                    self._answering[request_id] = spawn(self._answer, request_id, message["request"])
             case "control_cancel_request":
                 self._withdraw(message.get("request_id", ""))
             case "control_response":
@@ -202,7 +220,7 @@ class Connection:
         if response["subtype"] == "success":
             mailbox.put(response.get("response") or {})
         else:
-            mailbox.put(AssentError(response.get("error", ""), code=response.get("code")))
+            mailbox.put(AssentError(in_our_words(response.get("error", "")), code=response.get("code")))
 
     def _withdraw(self, request_id: str) -> None:
         if cancel := self._answering.pop(request_id, None):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -51,14 +52,30 @@ _HANDSHAKE_OPTIONS = (
     "tenant",
     "wait_for_subagents",
 )
+# Held to the same rule as the value of a flag.
+_HANDSHAKE_WORDS = ("ask_tools", "settings", "store", "tenant")
 _RENAMED = {"continue_conversation": "continue", "add_dirs": "additionalDirectories"}
 _DEFAULTS = CortexCodeAgentOptions()
 
 
-def check_options(options: CortexCodeAgentOptions) -> None:
-    """Refuses what is wrong in Python's terms. The engine judges the rest."""
-    if type(options) is CortexCodeAgentOptions:
-        refuse_unknown_options(vars(options))
+def _engine_name(option: str) -> str:
+    return _RENAMED.get(option) or camel(option)
+
+
+def in_our_words(text: str) -> str:
+    """The engine's warnings and errors name options as TypeScript does. Rules and paths are left as they are."""
+    ours = {_engine_name(name): name for name in vars(_DEFAULTS) if not _engine_name(name).islower()}
+    return re.sub(r"[\w/-]+(\([^()]*\))?", lambda match: ours.get(match[0], match[0]), text)
+
+
+def checked(given: CortexCodeAgentOptions) -> CortexCodeAgentOptions:
+    """A copy in which None is the default. It refuses what is wrong in Python's terms; the engine judges the rest."""
+    if type(given) is CortexCodeAgentOptions:
+        refuse_unknown_options(vars(given))
+    options = CortexCodeAgentOptions()
+    for name, default in vars(_DEFAULTS).items():
+        if (value := getattr(given, name)) is not None:
+            setattr(options, name, _checked_value(name, value, default))
     if options.mode not in (None, "cli") or options.api is not None or options.snowflake_sandbox is not None:
         raise InvalidOptionValueError(
             'mode="api", api and snowflake_sandbox run on Snowflake\'s servers, and are not supported. Leave them out.'
@@ -69,12 +86,19 @@ def check_options(options: CortexCodeAgentOptions) -> None:
         raise InvalidOptionValueError("can_use_tool must be a function.")
     if options.can_use_tool and options.permission_prompt_tool_name:
         raise InvalidOptionValueError("Give either can_use_tool or permission_prompt_tool_name, not both.")
-    for name in _FLAGS:
-        value, default = getattr(options, name), getattr(_DEFAULTS, name)
-        if value is not None and isinstance(default, list) != isinstance(value, list | tuple | set):
-            raise InvalidOptionValueError(f"{name} must {'' if default == [] else 'not '}be a list, and is {value!r}.")
-        if isinstance(default, bool) and not isinstance(value, bool | None):
-            raise InvalidOptionValueError(f"{name} must be True or False, and is {value!r}.")
+    for name, value in _given(options, (*_FLAGS, *_HANDSHAKE_WORDS)).items():
+        for item in value if isinstance(value, list) else [value]:
+            _word(name, item)
+    return options
+
+
+def _checked_value(name: str, value: Any, default: Any) -> Any:
+    is_list = isinstance(value, list | tuple | set | frozenset)
+    if (default == [] or name in _FLAGS) and is_list != (default == []):
+        raise InvalidOptionValueError(f"{name} must {'not ' if is_list else ''}be a list, and is {value!r}.")
+    if isinstance(default, bool) and not isinstance(value, bool):
+        raise InvalidOptionValueError(f"{name} must be True or False, and is {value!r}.")
+    return list(value) if is_list else value
 
 
 def check_mode(mode: str, options: CortexCodeAgentOptions) -> None:
@@ -87,7 +111,7 @@ def check_mode(mode: str, options: CortexCodeAgentOptions) -> None:
 def _given(options: CortexCodeAgentOptions, names: Iterable[str]) -> dict[str, Any]:
     """A default is left out, so that a resumed session gets back what it had."""
     values = {name: getattr(options, name) for name in names}
-    return {name: value for name, value in values.items() if value is not None and value != getattr(_DEFAULTS, name)}
+    return {name: value for name, value in values.items() if value != getattr(_DEFAULTS, name)}
 
 
 def _word(option: str, value: Any) -> str:
@@ -103,7 +127,7 @@ def flags_of(options: CortexCodeAgentOptions) -> list[str]:
         if value is True:
             flags.append(_FLAGS[name])
         else:
-            for item in value if isinstance(value, list | tuple | set) else [value]:
+            for item in value if isinstance(value, list) else [value]:
                 flags += [_FLAGS[name], _word(name, item)]
     if options.can_use_tool:
         flags += ["--permission-prompt-tool", "stdio"]
@@ -119,7 +143,7 @@ def flags_of(options: CortexCodeAgentOptions) -> list[str]:
 def handshake_of(options: CortexCodeAgentOptions, *, flags_sent: bool) -> dict[str, Any]:
     """A caller's own transport starts its engine without our flags, so then the handshake says it all."""
     names = _HANDSHAKE_OPTIONS if flags_sent else (*_HANDSHAKE_OPTIONS, *_FLAGS, "permission_mode")
-    further = {_RENAMED.get(name) or camel(name): value for name, value in _given(options, names).items()}
+    further = {_engine_name(name): value for name, value in _given(options, names).items()}
     if isinstance(options.sandbox, dict):
         further["sandbox"] = {camel(name): value for name, value in options.sandbox.items()}
     if not isinstance(options.tools, dict | None):  # a preset means every tool

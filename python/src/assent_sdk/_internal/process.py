@@ -17,7 +17,7 @@ import anyio
 from .._options import CortexCodeAgentOptions
 from .._transport import Transport
 from ..errors import CLIConnectionError, CLIJSONDecodeError, ProcessError
-from .launch import flags_of
+from .launch import flags_of, in_our_words
 from .locate import engine_command, refuse_old_node
 from .tasks import spawn
 
@@ -141,7 +141,7 @@ class ProcessTransport(Transport):
         try:
             async for lines in _lines_of(self._process.stderr, sys.maxsize):
                 for line in lines:
-                    self._report(line.decode(errors="replace").rstrip("\r"))
+                    self._report(in_our_words(line.decode(errors="replace").rstrip("\r")))
         finally:
             self._stderr_ended.set()
 

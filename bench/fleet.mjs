@@ -105,7 +105,7 @@ const root = mkdtempSync(join(project, ".cache", "fleet-"));
 process.on("exit", () => rmSync(root, { recursive: true, force: true }));
 copyFileSync(join(project, "package.json"), join(root, "package.json"));
 execFileSync(process.execPath, [join(project, "scripts/build.mjs"), join(root, "dist")], { stdio: "inherit" });
-const [postgres, temporal] = await Promise.all([startPostgres(), startTemporal()]);
+const [postgres, temporal] = await Promise.all([startPostgres({ fsync: true }), startTemporal()]);
 try {
   for (const name of asked.length > 0 ? asked : Object.keys(PARTS)) {
     const fleet = await startFleet({ root, postgres, temporal, timeoutMs: 5000 });

@@ -48,6 +48,6 @@ const server = createServer((request, response) =>
 );
 server.listen(Number(process.env.PORT ?? 3000), "127.0.0.1", () => {
   const origin = `http://127.0.0.1:${server.address().port}`;
-  console.log(`Inbox: ${origin}/inbox (user ann, password ${password})`);
-  console.log(`Start a session: curl -u ann:${password} -d 'Note my visit' ${origin}/sessions`);
+  console.log(`Inbox: ${origin}/inbox (user demo, password ${password})`);
+  console.log(`Start a session: curl -u demo:${password} -d 'Note my visit' ${origin}/sessions`);
 });

@@ -92,7 +92,9 @@ describe("connections", () => {
     const store = storeAt(pool);
     const leases = await Promise.all(Array.from({ length: 50 }, (_, n) => store.create(info(`s${n}`), [])));
     await leases[0].publish(request("r", "s0"));
-    expect((await Promise.all([endingOf(store, "r"), store.settle("r", answered("ann"))]))[0]).toEqual(answered("ann"));
+    expect((await Promise.all([endingOf(store, "r"), store.settle("r", answered("first"))]))[0]).toEqual(
+      answered("first"),
+    );
     await store.close();
     const { rows } = await pool.query("select from pg_stat_activity where datname = current_database()");
     expect(rows).toHaveLength(2);
@@ -134,11 +136,11 @@ describe("connections", () => {
     await lease.publish(request("r1", "s"));
     await expect.poll(() => events).toEqual(["requested r1"]);
     way.cut();
-    await store.settle("r1", answered("ann"));
+    await store.settle("r1", answered("first"));
     await lease.publish(request("r2", "s"));
-    await lease.settle("r2", answered("bob"));
+    await lease.settle("r2", answered("second"));
     way.down = false;
-    expect(await ending).toEqual(answered("ann"));
+    expect(await ending).toEqual(answered("first"));
     await expect.poll(() => events).toEqual(["requested r1", "settled r1", "requested r2", "settled r2"]);
   });
 
@@ -167,8 +169,8 @@ describe("connections", () => {
     const ending = endingOf(store, "r");
     const appended = Promise.all(Array.from({ length: 200 }, (_, n) => lease.append([entry(n)])));
     await postgres.restart();
-    await storeAt(place).settle("r", answered("ann"));
-    expect((await Promise.all([ending, appended]))[0]).toEqual(answered("ann"));
+    await storeAt(place).settle("r", answered("first"));
+    expect((await Promise.all([ending, appended]))[0]).toEqual(answered("first"));
     await expect(storeAt(place).open("s")).rejects.toEqual(failure("session_held"));
     expect(await store.read("s")).toEqual(Array.from({ length: 200 }, (_, n) => entry(n)));
   });
@@ -202,8 +204,8 @@ test("an answer stays in the outbox until it is cleared, and the holder's own en
   const { store } = await makePlace();
   const lease = await store.create(info("s", { tenant: "t" }), []);
   for (const id of ["kept", "cleared", "own"]) await lease.publish(request(id, "s", { tenant: "t" }));
-  for (const id of ["kept", "cleared"]) await store.settle(id, answered("ann"));
-  await lease.settle("own", answered("ann"));
+  for (const id of ["kept", "cleared"]) await store.settle(id, answered("first"));
+  await lease.settle("own", answered("first"));
   const wakeup = (requestId) => ({ requestId, sessionId: "s", tenant: "t" });
   expect(await store.outbox.take(1)).toEqual([wakeup("kept")]);
   expect(await store.outbox.take(9)).toEqual([wakeup("cleared")]);

@@ -63,7 +63,8 @@ export async function sql(url, text, values) {
   return (await client.query(text, values).finally(() => client.end())).rows;
 }
 
-export async function startPostgres() {
+/** Without `fsync` it still survives its own crash, and recovers without first syncing every test's database. */
+export async function startPostgres({ fsync = false } = {}) {
   const debian = "/usr/lib/postgresql";
   const installed = existsSync(debian) ? readdirSync(debian).map((version) => join(debian, version, "bin")) : [];
   const bin = dirname(await findOrInstall("initdb", "postgresql", join(cache, "postgres"), installed.reverse()));
@@ -82,6 +83,7 @@ export async function startPostgres() {
   const port = await freePort();
   const urlOf = (database) => `postgres://assent@127.0.0.1:${port}/${database}`;
   const settings = ["-D", data, "-h", "127.0.0.1", "-p", `${port}`, "-k", "", "-c", "max_connections=200"];
+  settings.push("-c", `fsync=${fsync}`);
   const probe = () => sql(urlOf("postgres"), "select");
   // SIGQUIT is as good as a crash: the next start has to recover.
   const start = () => serve(join(bin, "postgres"), settings, { ...options, probe, stopSignal: "SIGQUIT" });

@@ -265,14 +265,14 @@ test("the fleet example takes a prompt, shows its request to its tenant alone, a
       headers: { authorization: `Basic ${btoa(login)}`, ...init?.headers },
     });
 
-  const { sessionId } = await (await as("ann:open-sesame", "/sessions", { method: "POST", body: "Hello" })).json();
+  const { sessionId } = await (await as("first:open-sesame", "/sessions", { method: "POST", body: "Hello" })).json();
   const [{ id }] = await fleet.asked({ sessionId });
-  expect((await as("ann:wrong", "/inbox")).status).toBe(401);
-  expect((await as("bob:open-sesame", `/sessions/${sessionId}`)).status).toBe(404);
+  expect((await as("first:wrong", "/inbox")).status).toBe(401);
+  expect((await as("second:open-sesame", `/sessions/${sessionId}`)).status).toBe(404);
   const answer = { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(ALLOW) };
-  expect((await as("bob:open-sesame", `/inbox?api=answer&id=${id}`, answer)).status).toBe(404);
-  expect((await as("ann:open-sesame", `/inbox?api=answer&id=${id}`, answer)).status).toBe(200);
-  await fleet.sessions.finished({ sessionId, tenant: "ann" });
-  expect(await (await as("ann:open-sesame", `/sessions/${sessionId}`)).text()).toContain("That is all.");
+  expect((await as("second:open-sesame", `/inbox?api=answer&id=${id}`, answer)).status).toBe(404);
+  expect((await as("first:open-sesame", `/inbox?api=answer&id=${id}`, answer)).status).toBe(200);
+  await fleet.sessions.finished({ sessionId, tenant: "first" });
+  expect(await (await as("first:open-sesame", `/sessions/${sessionId}`)).text()).toContain("That is all.");
   expect(readFileSync(join(workspaces, sessionId, "visits.txt"), "utf8").split("\n")).toHaveLength(2);
 });

@@ -165,10 +165,12 @@ export class Confinement {
     return this.restrictions.limitBy("deny", place, true) === undefined;
   }
 
-  /** Equal for two sets of rules that keep the same hosts closed. */
-  get hostsKey(): string {
+  /** Equal for two sets of rules that keep the same files and hosts closed. */
+  get key(): string {
     const { deny, ask } = listsOf(this.#rules);
-    return JSON.stringify([deny, ask].map((list) => list.ofType("host").map(({ text }) => text)));
+    return (
+      this.restrictions.key + JSON.stringify([deny, ask].map((list) => list.ofType("host").map(({ text }) => text)))
+    );
   }
 
   /** The host's loopback ports that allow rules name. */

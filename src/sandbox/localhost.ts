@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { readFile } from "node:fs/promises";
-import { connect, createServer, type Server, type Socket } from "node:net";
+import { connect, createServer, type Socket } from "node:net";
 import { join } from "node:path";
 import { uuid } from "../core/ids.ts";
 import { ProcessFamily } from "../workspace/processes.ts";
@@ -14,11 +14,17 @@ const PATIENT = ["-t", "600"];
 
 type Accept = (socket: Socket) => void;
 
-/** Whether anything listens on this port in the network of a process. */
-export async function isListening(pid: number, port: number): Promise<boolean> {
+const socketName = (): string => `${uuid().slice(0, 8)}.sock`;
+
+const LOOPBACKS = { tcp: "127.0.0.1", tcp6: "[::1]" };
+
+/** The loopback address of the family in which something listens on this port, in the network of a process. */
+export async function listeningAt(pid: number, port: number): Promise<string | undefined> {
   const listener = new RegExp(`:${port.toString(16).padStart(4, "0")} 0+:0000 0A `, "i");
-  const tables = ["tcp", "tcp6"].map((name) => readFile(`/proc/${pid}/net/${name}`, "latin1").catch(() => ""));
-  return (await Promise.all(tables)).some((table) => listener.test(table));
+  for (const [table, address] of Object.entries(LOOPBACKS)) {
+    if (listener.test(await readFile(`/proc/${pid}/net/${table}`, "latin1").catch(() => ""))) return address;
+  }
+  return undefined;
 }
 
 /**
@@ -29,7 +35,6 @@ export class Localhost {
   readonly #parts: LinuxParts;
   readonly #folder: string;
   readonly #family = new ProcessFamily();
-  readonly #servers: Server[] = [];
   readonly #forwarded = new Map<number, Promise<unknown>>();
   readonly #entrances = new Map<string, Promise<string>>();
   /** The relay to the proxy, whose process holds the network. */
@@ -40,9 +45,11 @@ export class Localhost {
     this.#parts = parts;
     this.#folder = folder;
     const apart: Line = [parts.bwrap, "--unshare-user", "--unshare-net", "--dev-bind", "/", "/", "--"];
-    this.#holder = this.#exit(apart, PROXY_PORT, toProxy, () => {
+    const ended = (): void => {
       this.#alive = false;
-    });
+    };
+    this.#holder = this.#exit(apart, PROXY_PORT, toProxy, ended);
+    this.#holder.catch(ended);
   }
 
   get alive(): boolean {
@@ -54,24 +61,21 @@ export class Localhost {
     return [this.#parts.nsenter, `--target=${await this.#holder}`, "--user", "--net", "--preserve-credentials", "--"];
   }
 
-  /** Hands over the connections to a port. If a command has that port already, it keeps it. */
+  /** Hands over the connections to a port that the host serves. If a command has that port already, it keeps it. */
   async forward(port: number, accept: Accept): Promise<void> {
+    if (!this.#forwarded.has(port) && !(await listeningAt(process.pid, port))) return;
     const entry = await this.entry();
-    if (!this.#forwarded.has(port)) {
-      const relay = this.#exit(entry, port, accept, () => this.#forwarded.delete(port));
-      this.#forwarded.set(
-        port,
-        relay.catch(() => {}),
-      );
-    }
+    const free = (): void => void this.#forwarded.delete(port);
+    if (!this.#forwarded.has(port)) this.#forwarded.set(port, this.#exit(entry, port, accept, free).catch(free));
     await this.#forwarded.get(port);
   }
 
   /** A connection to the command that serves this port, if one does. */
-  async reach(address: string, port: number): Promise<Socket | undefined> {
+  async reach(host: string, port: number): Promise<Socket | undefined> {
     const isRelay = port === PROXY_PORT || this.#forwarded.has(port);
-    if (isRelay || !(await isListening(await this.#holder, port))) return undefined;
-    const target = `TCP:${address}:${port}`;
+    const address = !isRelay && (await listeningAt(await this.#holder, port));
+    if (!address) return undefined;
+    const target = `TCP:${host === "localhost" ? address : host}:${port}`;
     if (!this.#entrances.has(target)) this.#entrances.set(target, this.#entrance(target));
     return connect({ path: await (this.#entrances.get(target) as Promise<string>), allowHalfOpen: true });
   }
@@ -79,25 +83,22 @@ export class Localhost {
   async close(): Promise<void> {
     await this.#holder.catch(() => {});
     await this.#family.close();
-    for (const server of this.#servers) server.close();
-  }
-
-  #socketName(): string {
-    return `${uuid().slice(0, 8)}.sock`;
   }
 
   async #entrance(target: string): Promise<string> {
-    const name = this.#socketName();
+    const name = socketName();
     await this.#relay(await this.entry(), `UNIX-LISTEN:${name}`, target, () => this.#entrances.delete(target));
     return join(this.#folder, name);
   }
 
   async #exit(line: Line, port: number, accept: Accept, onEnd: () => void): Promise<number> {
-    const name = this.#socketName();
+    const name = socketName();
     const server = createServer({ allowHalfOpen: true }, (socket) => accept(socket.unref())).unref();
-    this.#servers.push(server);
     await once(server.listen(join(this.#folder, name)), "listening");
-    return this.#relay(line, `TCP4-LISTEN:${port},reuseaddr`, `UNIX-CONNECT:${name}`, onEnd);
+    return this.#relay(line, `TCP4-LISTEN:${port},reuseaddr`, `UNIX-CONNECT:${name}`, () => {
+      server.close();
+      onEnd();
+    });
   }
 
   /** Gives the relay's process id, once it listens. */

@@ -7,12 +7,16 @@ const net = require("node:net");
 const { readFileSync, existsSync } = require("node:fs");
 const proxy = process.env.HTTP_PROXY;
 const { connect } = net.Socket.prototype;
+// The kernel takes milliseconds to list its sockets.
+const served = new Set([3128]);
 
 function isServedInside(host, port) {
   if (!/^(127\.[\d.]+|0\.0\.0\.0|::1?|::ffff:127\.[\d.]+|(.*\.)?localhost)$/i.test(host)) return false;
   const listener = new RegExp(":" + port.toString(16).padStart(4, "0") + " 0+:0000 0A ", "i");
   const tables = ["/proc/net/tcp", "/proc/net/tcp6"];
-  return tables.some((table) => existsSync(table) && listener.test(readFileSync(table, "latin1")));
+  const lists = (table) => existsSync(table) && listener.test(readFileSync(table, "latin1"));
+  if (!served.has(port) && tables.some(lists)) served.add(port);
+  return served.has(port);
 }
 
 function tunnel(socket, host, port, onConnect) {

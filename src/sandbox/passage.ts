@@ -5,7 +5,7 @@ import { connect, type Socket } from "node:net";
 import type { HostAccess } from "../core/access.ts";
 import type { Authorize } from "../core/tool.ts";
 import { hostAccess, hostnameOf, isPrivateAddress, pinnedTo } from "../workspace/web-address.ts";
-import { isListening, type Localhost } from "./localhost.ts";
+import { type Localhost, listeningAt } from "./localhost.ts";
 
 /** Each may be a question for a person. */
 const MAX_HOSTS = 200;
@@ -45,7 +45,7 @@ export class Passage {
     if (!this.#localhost || !LOOPBACK.test(host)) return undefined;
     const socket = await this.#localhost.reach(url.hostname, port);
     // A script that waits for its own server to start should not make a question of it.
-    if (!socket && !(await isListening(process.pid, port))) throw new NobodyListens();
+    if (!socket && !(await listeningAt(process.pid, port))) throw new NobodyListens();
     return socket;
   }
 

@@ -88,7 +88,7 @@ export class ConfinedShell implements Shell {
       hidden: [...profile.hidden, ...own.hidden],
     };
     // A server would lend its rights to whoever can reach it, so plan mode and stricter agents are kept apart.
-    const network = this.#network(`${runtime.folder} ${readOnly} ${confinement.hostsKey}`, runtime);
+    const network = this.#network(`${runtime.folder} ${readOnly} ${confinement.key}`, runtime);
     const [line, entry] = await Promise.all([
       runtime.lineFor(mounts),
       network.localhost?.entry(),

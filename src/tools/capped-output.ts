@@ -39,7 +39,7 @@ export class CappedOutput {
       const headEnd = wholeCharacters(bytes.subarray(0, HEAD_BYTES));
       let tailStart = HEAD_BYTES;
       while (tailStart < HEAD_BYTES + 3 && isContinuation(bytes[tailStart])) tailStart++;
-      const gap = `\n… (${this.#dropped + tailStart - headEnd} bytes left out${where ? `. ${where} ` : ""}) …\n`;
+      const gap = `\n… (${this.#dropped + tailStart - headEnd} bytes left out${where ? `. ${where}` : ""}) …\n`;
       text = bytes.toString("utf8", 0, headEnd) + gap + bytes.toString("utf8", tailStart, end);
     }
     this.#kept = Buffer.from(bytes.subarray(end));

@@ -51,6 +51,16 @@ function unseen({ path, realPath }: Place, old: Existing | undefined, { seen }: 
 }
 
 async function revise(change: Change, path: string, old: Existing | undefined): Promise<Revision> {
+  const revision = await revisionOf(change, path, old);
+  const { text, splices } = revision;
+  const units = splices.reduce((sum, each) => sum + each.text.length - (each.end - each.start), text.units.length);
+  const bomBytes = text.toBytes("").length;
+  const bytes = bomBytes + units * (text.toBytes(" ").length - bomBytes);
+  if (bytes > MAX_FILE_BYTES) throw new Error(`${path} would be over ${sizeOf(MAX_FILE_BYTES)}. Use Bash.`);
+  return revision;
+}
+
+async function revisionOf(change: Change, path: string, old: Existing | undefined): Promise<Revision> {
   if ("content" in change) {
     const text = textFile(old && !isBinary(old.bytes) ? old.bytes : NOTHING);
     const hasBom = text.toBytes("").length > 0;
@@ -100,7 +110,6 @@ export function makeChange(change: Change, file: Place, context: RunContext): Pr
     if (problem) throw new Error(problem);
     const { text, splices } = await revise(change, path, old);
     const bytes = text.toBytes(await applySplices(text.units, splices));
-    if (bytes.length > MAX_FILE_BYTES) throw new Error(`${path} would be over ${sizeOf(MAX_FILE_BYTES)}. Use Bash.`);
     const hash = await hashOf(bytes);
     context.signal.throwIfAborted();
     try {

@@ -40,7 +40,10 @@ export class SavedOutput {
   /** What came since the last call. While the stream is `open`, half a character waits for its rest. */
   take(open = false): string {
     const part = this.#saved < this.#size ? `The first ${sizeOf(this.#saved)} are` : "All of it is";
-    const text = this.#shown.take(open, this.#path && this.#saved > 0 ? `${part} in ${this.#path}` : undefined);
+    const text = this.#shown.take(
+      open,
+      this.#path && this.#saved > 0 ? `${part} in ${this.#path} for Read and Grep` : undefined,
+    );
     this.#size = this.#shown.bytes.length;
     this.#saved = 0;
     this.#path = undefined;

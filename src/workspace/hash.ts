@@ -4,7 +4,7 @@ import { chunksOf, stampOf, statOf } from "./files.ts";
 import { pacer } from "./pace.ts";
 
 /** The largest file that is hashed, and so the largest that Write and Edit change. */
-export const MAX_FILE_BYTES = 32 * 1024 * 1024;
+export const MAX_FILE_BYTES = 128 * 1024 * 1024;
 const SLICE_BYTES = 1024 * 1024;
 
 export function newHash(): Hash {

@@ -94,7 +94,7 @@ test.each(Object.keys(CLIENTS))("%s reaches a port of the host only with an answ
 
 test("a server in the background serves later commands of its session, and no one else", async () => {
   const canUseTool = recording(deny);
-  const { script, session } = await confined({ canUseTool });
+  const { script, session } = await confined({ canUseTool, allowedTools: ["WebFetch(domain:localhost:18123)"] });
   const url = "http://localhost:18123";
   const serve = `node -e 'http.createServer((_, reply) => reply.end("dev")).listen(18123)'`;
   await script(serve, { run_in_background: true });
@@ -105,6 +105,12 @@ test("a server in the background serves later commands of its session, and no on
   expect((await (await confined({ canUseTool: allow })).script(CLIENTS.curl(url))).isError).toBe(true);
   await session.setPermissionMode("plan");
   expect((await script(CLIENTS.curl(url))).isError).toBe(true);
+});
+
+test.each(["127.0.0.1", "::1", "::"])("localhost leads to a command's own server on %s", async (address) => {
+  const client = `child_process.exec("${CURL} localhost:8123", (_, text) => { console.log(text); process.exit(); })`;
+  const line = `node -e 'http.createServer((_, reply) => reply.end("own")).listen(8123, "${address}", () => ${client})'`;
+  expect((await (await confined()).script(line)).text).toBe("own");
 });
 
 test("to Node, a port that nobody serves is refused as usual", async () => {

@@ -78,6 +78,14 @@ describe.each(Object.entries(users))("as %s", (_, user) => {
     expect(await pending()).toBe(0);
   });
 
+  test("a port that a rule names is reached, and so is a server of the command's own", async () => {
+    const { url, port } = await server();
+    const own = "python -m http.server 18125 >/dev/null 2>&1 & until curl -s localhost:18125/page; do sleep 0.1; done";
+    const options = { allowedTools: ["Bash", `WebFetch(domain:127.0.0.1:${port})`] };
+    const results = await account({ page: "own" }).run([`curl -s ${url}; curl -s --noproxy '*' ${url}`, own], options);
+    expect(results.map(({ text }) => text)).toEqual(["served served ", "own"]);
+  });
+
   test("closing a folder in one command does not reveal its denied files to the next", async () => {
     const { run, outside } = account({ "api/.env": "hush", "a.sh": "chmod 100 api", "b.sh": "cat api/.env" });
     const results = await run(["sh a.sh", "sh b.sh"], { allowedTools: ["Bash"], disallowedTools: ["Read(.env)"] });

@@ -56,9 +56,8 @@ test("long output keeps its start and end, in whole characters", async () => {
   const { content } = await run("Bash", {
     command: "printf A; yes €€€€€€€€€€ | head -n 300000 | tr -d '\\n'; printf Z",
   });
-  const [, head, left, path, tail] = /^(A€+)\n… \((\d+) bytes left out. All of it is in (.*) \) …\n(€+Z)$/.exec(
-    content,
-  );
+  const [, head, left, path, tail] =
+    /^(A€+)\n… \((\d+) bytes left out. All of it is in (.*) for Read and Grep\) …\n(€+Z)$/.exec(content);
   expect(readFileSync(path, "utf8") === `A${"€".repeat(3_000_000)}Z`).toBe(true);
   expect(statSync(path).mode & 0o777).toBe(0o600);
   expect(Buffer.byteLength(head + tail) + Number(left)).toBe(9_000_002);

@@ -1,7 +1,7 @@
 // The clock is faked for the timeouts alone: the servers and processes are real.
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { closeSync, constants, openSync } from "node:fs";
+import { closeSync, constants, openSync, statSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
@@ -41,4 +41,18 @@ test("a search that does not end is stopped", async () => {
   onTestFinished(() => closeSync(writer));
   vi.advanceTimersByTime(60_000);
   expect(await result).toMatchObject({ failed: true, content: expect.stringContaining("was stopped") });
+});
+
+test("a 50 MB file is written", async () => {
+  const cwd = folder();
+  const { run } = await agentIn(cwd, { persistSession: false });
+  await run("Write", { file_path: "big", content: "y".repeat(50 * 2 ** 20) });
+  expect(statSync(join(cwd, "big")).size).toBe(50 * 2 ** 20);
+});
+
+test("a change that would pass the limit of size is refused before anyone is asked", async () => {
+  const { run, asked } = await agentIn(folder({ f: "a ".repeat(2000) }), { allowedTools: ["Read"] });
+  await run("Read", { file_path: "f" });
+  const input = { file_path: "f", old_string: "a", new_string: "b".repeat(100_000), replace_all: true };
+  expect([(await run("Edit", input)).content, asked]).toEqual([expect.stringContaining("over 128 MB"), []]);
 });

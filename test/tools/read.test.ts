@@ -40,7 +40,7 @@ test("Read takes only the start of a 3 GB file", async () => {
   expect((await run("Read", { file_path: "big", limit: 1 })).content).toBe(
     "1\tline 1\n(Lines 1-1. Go on with offset 2.)",
   );
-  expect((await run("Edit", { file_path: "big", old_string: "1", new_string: "2" })).content).toMatch(/over 32 MB/);
+  expect((await run("Edit", { file_path: "big", old_string: "1", new_string: "2" })).content).toMatch(/over 128 MB/);
 });
 
 test("Read knows images and PDFs by their content", async () => {

@@ -102,7 +102,7 @@ test("it brings only ripgrep, ships the notices of what it bundles, and its type
     "assent-sdk",
   ]);
   expect(readFileSync(join(cwd, "node_modules/assent-sdk/dist/NOTICES.md"), "utf8")).toMatch(
-    /## ignore .*## preact .*## unbash /s,
+    /## diff .*## preact .*## unbash /s,
   );
 
   npm(cwd, "install", "@types/node@20");

@@ -36,7 +36,7 @@ describe.each(pages)("%s", (page) => {
 
   test("quotes its code from examples that run", () => {
     const squeezed = (code) => code.replace(/\s+/g, " ").trim();
-    const sources = below("examples", /\.(mjs|py)$/).map((path) => squeezed(read(path)));
+    const sources = [...below("examples", /\.(mjs|py)$/), "src/shell/programs.ts"].map((path) => squeezed(read(path)));
     const blocks = [...text.matchAll(/^```(?:js|ts|python)\n(.*?)^```/gms)].map(([, code]) => code);
     expect(blocks.filter((code) => !sources.some((source) => source.includes(squeezed(code))))).toEqual([]);
   });

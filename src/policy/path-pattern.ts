@@ -50,7 +50,8 @@ export function pathPattern(anchor: PathPattern["anchor"], text: string): PathPa
     else if (part !== ".") parts.push(part);
   }
   const folder = text.endsWith("/") || (parts.length > 1 && parts.at(-1) === "**");
-  if (folder && parts.at(-1) === "**") parts.pop();
+  // `a/**/` is the folders below `a`, without the files in `a` itself.
+  if (folder && parts.at(-1) === "**") parts.splice(-1, 1, ...(text.endsWith("/") ? ["*"] : []));
   const segments = parts.map(segmentOf);
   const names = segments.filter((segment) => typeof segment === "string");
   if (anchor === "anywhere") segments.unshift(ANY_DEPTH);

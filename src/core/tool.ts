@@ -49,8 +49,11 @@ export interface RunningCommand {
   unref(): void;
 }
 
-/** Takes an access found while running back through the gate. Gives the refusal, or undefined to go on. */
-export type Authorize = (access: Access) => Promise<string | undefined>;
+/**
+ * Takes an access found while running back through the gate. Gives the refusal, or undefined to go on.
+ * `unwanted` withdraws a request that still waits.
+ */
+export type Authorize = (access: Access, unwanted?: AbortSignal) => Promise<string | undefined>;
 
 /** What a command was cleared under, from which the sandbox makes its profile. */
 export interface CommandTerms {

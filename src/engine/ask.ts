@@ -15,7 +15,7 @@ import { judge, rulesOf, situationOf } from "./judge.ts";
 import { redactor } from "./redact.ts";
 import { BY_HOOK, denied, isRefusal, type Refusal, refusalFor, unanswered } from "./refusals.ts";
 import { type Asked, awaitEnding, endRequest } from "./requests.ts";
-import { type Agent, halt } from "./session.ts";
+import { type Agent, halt, isPause } from "./session.ts";
 
 interface Asking {
   call: CallState;
@@ -105,12 +105,14 @@ export async function authorize(
   call: CallState,
   tool: GatedTool,
   access: Access,
+  unwanted?: AbortSignal,
 ): Promise<Refusal | undefined> {
   const { session, thread } = owner;
   if (session.closed) return denied("The session is closed.");
   const agent = { ...owner, controller: new AbortController() };
   // A background command outlives its turn, and the signal of that turn.
   const unfollow = call.result ? undefined : follow(owner.controller.signal, agent.controller);
+  const unwatch = unwanted && follow(unwanted, agent.controller);
   session.lateWaits.add(agent.controller);
   try {
     const accesses = [access];
@@ -129,7 +131,15 @@ export async function authorize(
     const moved = tool.action === access.action && tool.resourceArgument;
     const input = moved ? { ...call.input, [moved]: access.resource } : call.input;
     const shown = { ...shownInput(tool, input, access.resource), action: access.action };
-    const asked = await ask(agent, { call, tool, input, shown, accesses, verdict, during: true });
+    const asked = await ask(agent, { call, tool, input, shown, accesses, verdict, during: true }).catch(
+      async (error: unknown) => {
+        const open = [...session.state.requests.values()].find(({ request }) => request.accesses === verdict.accesses);
+        if (open && unwanted?.aborted && !session.closed && !isPause(error)) {
+          await endRequest(session, open.request, { outcome: "interrupted", at: Date.now() });
+        }
+        throw error;
+      },
+    );
     if (isRefusal(asked)) return asked;
     const reason = "It was deferred, but a call that is already running cannot wait.";
     const ending =
@@ -147,6 +157,7 @@ export async function authorize(
     return { outcome: "cancelled", content: messageOf(error) };
   } finally {
     unfollow?.();
+    unwatch?.();
     session.lateWaits.delete(agent.controller);
   }
 }

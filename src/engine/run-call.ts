@@ -122,8 +122,8 @@ function runContext(
         answered: call.ending?.outcome === "answered",
         authorize: context.authorize,
       }),
-    async authorize(access) {
-      const refusal = await authorize(agent, call, tool, access);
+    async authorize(access, unwanted) {
+      const refusal = await authorize(agent, call, tool, access, unwanted);
       if (refusal) onRefusal(refusal);
       return refusal?.content;
     },

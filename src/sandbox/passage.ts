@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { lookup } from "node:dns/promises";
-import { once } from "node:events";
+import { once, setMaxListeners } from "node:events";
 import { connect, type Socket } from "node:net";
 import type { HostAccess } from "../core/access.ts";
 import type { Authorize } from "../core/tool.ts";
@@ -24,9 +24,10 @@ export class Passage {
   readonly #localhost: Localhost | undefined;
   readonly #verdicts = new Map<string, Promise<void>>();
   readonly #sockets = new Set<Socket>();
-  #closed = false;
+  readonly #ended = new AbortController();
 
   constructor(authorize: Authorize, localhost: Localhost | undefined) {
+    setMaxListeners(MAX_HOSTS, this.#ended.signal);
     this.#authorize = authorize;
     this.#localhost = localhost;
   }
@@ -35,7 +36,7 @@ export class Passage {
     const access = hostAccess(new URL(url.origin));
     const socket = (await this.#inside(url, access)) ?? (await this.#outside(url, access));
     this.#sockets.add(socket.unref().on("close", () => this.#sockets.delete(socket)));
-    if (this.#closed) socket.destroy(new Error("the command has ended"));
+    if (this.#ended.signal.aborted) socket.destroy(this.#ended.signal.reason);
     await once(socket, "connect");
     return socket;
   }
@@ -56,7 +57,7 @@ export class Passage {
     if (!access.private && addresses.some(({ address }) => isPrivateAddress(address))) {
       await this.#demand({ ...access, private: true });
     }
-    if (this.#closed) throw new Error("the command has ended");
+    this.#ended.signal.throwIfAborted();
     return connect({ host: hostnameOf(url), port: access.port, lookup: pinnedTo(addresses), allowHalfOpen: true });
   }
 
@@ -65,7 +66,7 @@ export class Passage {
     const key = `${target} ${access.private}`;
     if (!this.#verdicts.has(key)) {
       if (this.#verdicts.size >= MAX_HOSTS) throw this.#refuse("more hosts", `A command may try ${MAX_HOSTS}.`);
-      const verdict = this.#authorize(access).then((refusal) => {
+      const verdict = this.#authorize(access, this.#ended.signal).then((refusal) => {
         if (refusal !== undefined) throw this.#refuse(target, refusal);
       });
       this.#verdicts.set(key, verdict);
@@ -80,7 +81,7 @@ export class Passage {
   }
 
   close(): void {
-    this.#closed = true;
+    this.#ended.abort(new Error("The command ended before anyone answered."));
     for (const socket of this.#sockets) socket.destroy();
   }
 }

@@ -1,8 +1,9 @@
 import { once } from "node:events";
 import { createServer } from "node:net";
 import { join } from "node:path";
+import { openApprovals } from "assent-sdk";
 import { expect, onTestFinished, test } from "vitest";
-import { allow, defer, deny, recording } from "../support/agent.ts";
+import { allow, defer, deny, never, recording } from "../support/agent.ts";
 import { folder } from "../support/folder.ts";
 import { confined, server } from "./support.ts";
 
@@ -111,6 +112,19 @@ test.each(["127.0.0.1", "::1", "::"])("localhost leads to a command's own server
   const client = `child_process.exec("${CURL} localhost:8123", (_, text) => { console.log(text); process.exit(); })`;
   const line = `node -e 'http.createServer((_, reply) => reply.end("own")).listen(8123, "${address}", () => ${client})'`;
   expect((await (await confined()).script(line)).text).toBe("own");
+});
+
+test("a request is withdrawn when its command ends", async () => {
+  const { url } = await server();
+  const canUseTool = recording(never);
+  const { script, use, session } = await confined({ canUseTool });
+  const pending = async () => (await openApprovals()).list({ sessionId: session.sessionId });
+  await script(`${CURL} ${url}`, { run_in_background: true });
+  await expect.poll(() => canUseTool.asked).toHaveLength(1);
+  expect(await pending()).toHaveLength(1);
+  await use("KillShell", { shell_id: "bash_1" });
+  await expect.poll(pending).toEqual([]);
+  expect(canUseTool.asked[0].context.signal.aborted).toBe(true);
 });
 
 test("to Node, a port that nobody serves is refused as usual", async () => {

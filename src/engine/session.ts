@@ -68,6 +68,10 @@ export class Session {
   /** `resumeTurn()` was called, and its turn has not been picked up yet. */
   resumeWanted = false;
   closed = false;
+  /** It is about to close: calls that run may finish, and no other starts. */
+  windingDown = false;
+  /** Those that a resume could not take up again. */
+  readonly runningCalls = new Set<Promise<void>>();
   readonly subagents = new Map<string, { controller: AbortController; done: Promise<void> }>();
   /** Waits for answers that may outlast their turn: a background command's connections. */
   readonly lateWaits = new Set<AbortController>();

@@ -87,7 +87,7 @@ export const newCounts = (): Thread["counts"] => ({
   bad_output: 0,
 });
 
-export const newUsage = (): Usage => ({
+const newUsage = (): Usage => ({
   input_tokens: 0,
   output_tokens: 0,
   cache_read_input_tokens: 0,

@@ -20,7 +20,7 @@ const match = (rule: Rule | undefined, certainty: Certainty): Match => rule && {
 const governs = ({ pattern }: Rule<"path">, action: FileAccess["action"], tool: string): boolean =>
   (pattern.action === "file_read" || action === "file_write") && (pattern.tool ?? tool) === tool;
 
-export function fileRule(list: RuleList, access: FileAccess, tool: string): Rule | undefined {
+function fileRule(list: RuleList, access: FileAccess, tool: string): Rule | undefined {
   return list.forFile(access, (rule) => governs(rule, access.action, tool));
 }
 

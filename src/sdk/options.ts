@@ -115,7 +115,7 @@ const OPTIONS: Record<keyof SessionOptions, Check> = {
   extraArgs: (value: object) => Object.keys(value).map(extraArgProblem).find(Boolean),
 };
 
-export function modelProblem(value: { doStream?: unknown }): string | false | undefined {
+function modelProblem(value: { doStream?: unknown }): string | false | undefined {
   return typeof value.doStream !== "function" && name(value as never) && "It must be a model id or an AI SDK model.";
 }
 

@@ -173,7 +173,8 @@ export class HostSession implements CortexCodeSession {
       await calls;
       await (engine.advancing ? this.#advancing : engine.subagentsDone());
     }
-    return { unfinished: hasUnfinishedWork(engine.state) };
+    // After a failed write the state may show an end that the log lacks.
+    return { unfinished: engine.failure !== undefined || hasUnfinishedWork(engine.state) };
   }
 
   async grants(): Promise<Grant[]> {
@@ -212,7 +213,11 @@ export class HostSession implements CortexCodeSession {
     return this.#withHub((hub) => hub.reconnect(name));
   }
 
-  close(): Promise<void> {
+  async close(options?: { finishCalls?: boolean | undefined }): Promise<void> {
+    if (options?.finishCalls) {
+      this.#engine.windingDown = true;
+      await Promise.all(this.#engine.runningCalls);
+    }
     this.#closing ??= this.#shutDown();
     return this.#closing;
   }

@@ -138,7 +138,8 @@ export interface CortexCodeSession extends Controls {
   /** This session's grants and its project's. */
   grants(): Promise<Grant[]>;
   revokeGrant(rule: string): Promise<boolean>;
-  close(): Promise<void>;
+  /** Stops running calls, unless `finishCalls` lets them end first. No other call starts, and the turn can be resumed. */
+  close(options?: { finishCalls?: boolean | undefined }): Promise<void>;
   [Symbol.asyncDispose](): Promise<void>;
 }
 

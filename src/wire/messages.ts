@@ -21,7 +21,7 @@ export type ClientMessage =
 
 export const TEXT = { type: "string" };
 export const OBJECT = { type: "object" };
-export const orNull = (schema: JsonSchema): JsonSchema => ({ ...schema, type: [schema.type, "null"] });
+const orNull = (schema: JsonSchema): JsonSchema => ({ ...schema, type: [schema.type, "null"] });
 export const listOf = (items: JsonSchema): JsonSchema => ({ type: "array", items });
 export const mapOf = (values: JsonSchema): JsonSchema => ({ type: "object", additionalProperties: values });
 

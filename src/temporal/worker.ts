@@ -10,6 +10,7 @@ import {
   createSession,
   type SDKResultMessage,
   type SessionOptions,
+  sessionOptions,
 } from "../index.ts";
 import type { Activities, AdvanceInput, Progress, SessionRef } from "./protocol.ts";
 
@@ -58,8 +59,9 @@ async function runActivity(host: Host, input: AdvanceInput): Promise<Progress> {
       context.cancellationSignal.throwIfAborted();
       return await Promise.race([advance(session, input, follow(host, session, input.session)), context.cancelled]);
     } finally {
-      // In mid-turn this leaves the turn cut off, for the next activity to resume or to interrupt.
-      await session.close();
+      // In mid-turn this leaves the turn cut off, for the next activity to resume or to interrupt. Temporal also
+      // cancels for a late heartbeat or a shutdown, but only the workflow's own request may stop a running call.
+      await session.close({ finishCalls: !context.cancellationDetails?.cancelRequested });
     }
   } finally {
     clearInterval(heartbeat);
@@ -82,6 +84,11 @@ async function open(host: Host, { session, prompt }: AdvanceInput): Promise<Cort
   const canUseTool = given.canUseTool ?? (given.permissionPromptToolName ? undefined : defer);
   const options = { ...given, canUseTool, store: host.store, tenant };
   try {
+    // Without a tenant a caller may open any session, but answers would wake the tenant's workflow and never this one.
+    if (tenant === undefined && (await sessionOptions(sessionId, { store: host.store })).tenant !== undefined) {
+      const message = `The session "${sessionId}" has a tenant. Name it as { sessionId, tenant }.`;
+      throw ApplicationFailure.nonRetryable(message, "invalid_option");
+    }
     return await createSession({ ...options, resume: sessionId });
   } catch (error) {
     if (!hasCode(error, "session_not_found")) throw error;
@@ -111,7 +118,9 @@ async function advance(session: CortexCodeSession, input: AdvanceInput, lastResu
   const unfinished = async (): Promise<boolean> => (await session.idle()).unfinished;
   if (input.interrupt) {
     await session.interrupt();
-    await session.idle();
+    // The store failed, so the turn may still be open.
+    const failure = (await unfinished()) ? await lastResult() : undefined;
+    if (failure?.is_error) throw new Error(failure.result);
     return { parked: false, promptSent: false };
   }
   if (await unfinished()) await session.resumeTurn();

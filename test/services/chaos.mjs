@@ -1,57 +1,70 @@
 import { setTimeout as sleep } from "node:timers/promises";
 
 const STEPS = [["a", "b"], ["c"]];
-/** How a call ends whose worker died, or was told by Temporal that its heartbeat had come too late. */
-const CUT_OFF = ["unknown", "cancelled"];
 const commandFor = (name) => `echo ${name} >> ran`;
 /** Three sessions in ten have a call denied. */
 const isAllowed = (sessionId, command) => !(command === commandFor("b") && /[0-2]$/.test(sessionId));
 
-/** Kills, freezes and restarts things, each time that another eighth of the answers has been given. */
+/** Spreads troubles evenly over the answers. Resolves to the time at which each worker was killed or frozen, by pid. */
 async function makeTrouble(fleet, postgres, workers, progress, frozenMs) {
-  const replace = async (n) => {
-    await fleet.kill(workers[n]);
+  const struckAt = new Map();
+  const replace = async (n, signal) => {
+    if (signal === "SIGKILL") struckAt.set(workers[n].pid, Date.now());
+    await fleet.kill(workers[n], signal);
     workers[n] = await fleet.startWorker();
   };
   const freeze = async (worker) => {
+    struckAt.set(worker.pid, Date.now());
     worker.kill("SIGSTOP");
     await sleep(frozenMs);
     worker.kill("SIGCONT");
   };
-  const troubles = [0, 1, "freeze", 0, "restart", 1, 0];
-  const under = [];
+  let thawed;
+  const kill = (n) => () => replace(n, "SIGKILL");
+  const shutDown = (n) => () => replace(n, "SIGTERM");
+  const freezeMeanwhile = () => {
+    thawed = freeze(workers[2]);
+  };
+  const troubles = [kill(0), kill(1), freezeMeanwhile, kill(0), postgres.restart, kill(1), shutDown(0), kill(0)];
   for (const [index, trouble] of troubles.entries()) {
-    await progress((index + 1) / 8);
-    if (trouble === "freeze") under.push(freeze(workers[2]));
-    else await (trouble === "restart" ? postgres.restart() : replace(trouble));
+    await progress((index + 1) / (troubles.length + 1));
+    await trouble();
   }
-  await Promise.all(under);
+  await Promise.all([thawed, progress(1)]);
+  return struckAt;
 }
 
 /** What is wrong with one session, by its audit trail and by what its commands really did. */
-async function inspect(fleet, session, answers) {
+async function inspect(fleet, session, answers, struckAt) {
   const { store, sdk } = fleet;
   const records = await sdk.audit({ store, sessionId: session.sessionId });
   const last = (await sdk.readSession(session.sessionId, { store })).findLast(({ type }) => type === "result");
   const faults = last?.subtype === "success" && records.length === 3 ? [] : ["did not finish"];
   for (const name of STEPS.flat()) {
-    const { requests = [], outcome } = records.find(({ input }) => input.command === commandFor(name)) ?? {};
+    const {
+      requests = [],
+      outcome,
+      startedAt,
+      endedAt,
+    } = records.find(({ input }) => input.command === commandFor(name)) ?? {};
     const given = answers.get(requests[0]?.id);
     const runs = fleet.ran(session).filter((line) => line === name).length;
     if (requests.length !== 1 || !given || requests[0].ending?.answer?.behavior !== given) faults.push(`lost ${name}`);
     if (runs > 1) faults.push(`ran ${name} twice`);
     if (runs > 0 && given !== "allow") faults.push(`ran ${name} unapproved`);
+    // Only a call whose worker was killed or frozen under it may end without its result.
+    const struck = struckAt?.get(fleet.holderAt(session, startedAt)) <= endedAt;
     const sound =
-      given === "allow" ? CUT_OFF.includes(outcome) || (outcome === "succeeded" && runs > 0) : outcome === "denied";
+      given === "allow" ? (outcome === "unknown" ? struck : outcome === "succeeded" && runs > 0) : outcome === "denied";
     if (!sound) faults.push(`${name} ended as ${outcome} after ${runs} runs`);
   }
-  const cutOff = records.filter(({ outcome }) => CUT_OFF.includes(outcome)).length;
-  return { faults: faults.map((fault) => `${session.sessionId}: ${fault}`), cutOff };
+  const unknown = records.filter(({ outcome }) => outcome === "unknown").length;
+  return { faults: faults.map((fault) => `${session.sessionId}: ${fault}`), unknown };
 }
 
 /**
  * Runs `count` sessions of three requests each on three workers. With `frozenMs`, five workers are killed meanwhile,
- * one is frozen for that long, and Postgres crashes.
+ * one is shut down, one is frozen for that long, and Postgres crashes.
  */
 export async function runSessions({ fleet, postgres, count, frozenMs }) {
   const workers = await Promise.all([0, 1, 2].map(() => fleet.startWorker()));
@@ -88,18 +101,18 @@ export async function runSessions({ fleet, postgres, count, frozenMs }) {
   };
 
   const start = performance.now();
-  await Promise.all([
+  const [struckAt] = await Promise.all([
+    frozenMs ? makeTrouble(fleet, postgres, workers, progress, frozenMs) : undefined,
     inBatches((session) => fleet.run(session, ...STEPS.map((names) => names.map(commandFor)))),
     answerAll(),
-    frozenMs && makeTrouble(fleet, postgres, workers, progress, frozenMs).then(() => progress(1)),
   ]);
   await inBatches((session) => fleet.sessions.finished(session));
   const seconds = (performance.now() - start) / 1000;
-  const reports = await inBatches((session) => inspect(fleet, session, answers));
+  const reports = await inBatches((session) => inspect(fleet, session, answers, struckAt));
   return {
     seconds,
     answers: answers.size,
-    cutOff: reports.reduce((sum, { cutOff }) => sum + cutOff, 0),
+    unknown: reports.reduce((sum, { unknown }) => sum + unknown, 0),
     faults: reports.flatMap(({ faults }) => faults),
   };
 }

@@ -9,7 +9,7 @@ import { pathToFileURL } from "node:url";
 import { Client, Connection } from "@temporalio/client";
 
 /** An empty fleet with a database and a queue of its own. `root` holds a built package. */
-export async function startFleet({ root, postgres, temporal, queue = "fleet", timeoutMs = 3000 }) {
+export async function startFleet({ root, postgres, temporal, queue = "fleet", timeoutMs = 30_000 }) {
   const load = (name) => import(/* @vite-ignore */ pathToFileURL(join(root, `dist/${name}.js`)).href);
   const [sdk, { postgresStore }, { temporalSessions }] = await Promise.all(["index", "postgres", "temporal"].map(load));
   copyFileSync(new URL("worker.mjs", import.meta.url), join(root, "worker.mjs"));
@@ -31,6 +31,11 @@ export async function startFleet({ root, postgres, temporal, queue = "fleet", ti
     await once(worker, "exit");
   }
 
+  function linesOf({ sessionId }, file) {
+    const path = join(workspaces, sessionId, file);
+    return existsSync(path) ? readFileSync(path, "utf8").split("\n").filter(Boolean) : [];
+  }
+
   return {
     sdk,
     url,
@@ -39,7 +44,7 @@ export async function startFleet({ root, postgres, temporal, queue = "fleet", ti
     sessions,
     approvals,
     workspaces,
-    /** `[sessionId, subtype]` for each result that a worker saw. */
+    /** `[sessionId, subtype]` for each result that a worker saw, and for each cancelled activity. */
     results,
     kill,
     async startWorker(more = {}) {
@@ -56,10 +61,12 @@ export async function startFleet({ root, postgres, temporal, queue = "fleet", ti
       await sessions.send(session, JSON.stringify(steps));
     },
     /** The lines that the session's commands wrote to `ran`. */
-    ran({ sessionId }) {
-      const path = join(workspaces, sessionId, "ran");
-      return existsSync(path) ? readFileSync(path, "utf8").split("\n").filter(Boolean) : [];
-    },
+    ran: (session) => linesOf(session, "ran"),
+    /** The pid of the worker that had last opened the session at that time. */
+    holderAt: (session, time) =>
+      linesOf(session, "holders")
+        .map((line) => line.split(" ").map(Number))
+        .findLast(([, since]) => since <= time)?.[0],
     async stop() {
       await Promise.all([...workers].map((worker) => kill(worker)));
       await Promise.all([approvals.close(), client.connection.close()]);

@@ -1,6 +1,6 @@
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { cpSync, mkdirSync, readFileSync } from "node:fs";
+import { cpSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { call, scriptedModel } from "assent-sdk/testing";
 import { afterAll, expect, onTestFinished, test } from "vitest";
@@ -8,7 +8,7 @@ import { builtPackage, projectRoot } from "../support/built.ts";
 import { folder } from "../support/folder.ts";
 import { runSessions } from "./chaos.mjs";
 import { startFleet } from "./fleet.mjs";
-import { freePort, startPostgres, startTemporal } from "./servers.mjs";
+import { freePort, sql, startPostgres, startTemporal } from "./servers.mjs";
 
 const { root, cli } = builtPackage();
 const [postgres, temporal] = await Promise.all([startPostgres(), startTemporal({ longHistory: 100 })]);
@@ -17,8 +17,10 @@ afterAll(() => Promise.all([postgres.stop(), temporal.stop()]));
 const ALLOW = { behavior: "allow" };
 const SLOWLY = { timeout: 90_000, interval: 50 };
 const note = (word) => `echo ${word} >> ran`;
-/** Notes its start, and then runs for as long as its workspace stands. */
-const LINGER = `${note("began")}; while [ -e ran ]; do sleep 0.1; done`;
+/** Notes its start, and then runs until its workspace goes or has a file `enough`. */
+const LINGER = `${note("began")}; while [ -e ran ] && [ ! -e enough ]; do sleep 0.1; done`;
+/** A worker that keeps its sessions however slow the machine is. */
+const PATIENT = { leaseTimeoutMs: 600_000 };
 
 async function newFleet(options = {}) {
   const fleet = await startFleet({ root, postgres, temporal, ...options });
@@ -156,32 +158,73 @@ test("cancelling the workflow ends its requests", async () => {
   expect((await fleet.approvals.get(id)).ending.outcome).toBe("interrupted");
 });
 
-test.each([
-  ["SIGKILL", "unknown"],
-  ["SIGTERM", "cancelled"],
-])("after %s in mid-call another worker goes on, and the call is %s and not run again", async (signal, outcome) => {
-  const fleet = await newFleet();
-  const worker = await fleet.startWorker();
-  const session = { sessionId: signal };
+test("when a worker is killed in mid-call another goes on, and the call is unknown and not run again", async () => {
+  const fleet = await newFleet({ timeoutMs: 3000 });
+  const worker = await fleet.startWorker(PATIENT);
+  const session = { sessionId: "killed" };
   await fleet.run(session, [LINGER], [note("next")]);
   await fleet.allowNext(session);
   await expect.poll(() => fleet.ran(session), SLOWLY).toEqual(["began"]);
-  await Promise.all([fleet.kill(worker, signal), fleet.startWorker()]);
+  await Promise.all([fleet.kill(worker), fleet.startWorker(PATIENT)]);
   await fleet.allowNext(session);
   await fleet.sessions.finished(session);
   expect(fleet.ran(session)).toEqual(["began", "next"]);
-  expect(await fleet.outcomes(session)).toEqual([outcome, "succeeded"]);
+  expect(await fleet.outcomes(session)).toEqual(["unknown", "succeeded"]);
 });
 
-test("a tenant cannot prompt another's session", async () => {
+async function missHeartbeats(fleet, worker, { sessionId }) {
+  const workflow = fleet.client.workflow.getHandle(`assent/${sessionId}`);
+  const attempt = async () => (await workflow.describe()).raw.pendingActivities[0].attempt;
+  const before = await attempt();
+  worker.kill("SIGSTOP");
+  await expect.poll(attempt, SLOWLY).toBeGreaterThan(before);
+  worker.kill("SIGCONT");
+}
+
+test.each([
+  ["is shut down", (_fleet, worker) => worker.kill("SIGTERM")],
+  ["misses its heartbeats", missHeartbeats],
+])("a worker that %s finishes its running call, and the next approved one runs too", async (_, trouble) => {
+  const fleet = await newFleet({ timeoutMs: 3000 });
+  const worker = await fleet.startWorker(PATIENT);
+  const session = { sessionId: crypto.randomUUID() };
+  await fleet.run(session, [LINGER, note("next")]);
+  for (const { id } of (await fleet.asked(session, 2)).reverse()) await fleet.approvals.answer(id, ALLOW);
+  await expect.poll(() => fleet.ran(session), SLOWLY).toEqual(["began"]);
+  await trouble(fleet, worker, session);
+  await expect.poll(() => fleet.results, SLOWLY).toContainEqual([session.sessionId, "activity_cancelled"]);
+  writeFileSync(join(fleet.workspaces, session.sessionId, "enough"), "");
+  await fleet.startWorker(PATIENT);
+  await fleet.sessions.finished(session);
+  expect(await fleet.outcomes(session)).toEqual(["succeeded", "succeeded"]);
+  expect(fleet.ran(session)).toEqual(["began", "next"]);
+});
+
+test("a turn whose end could not be stored is taken up again", async () => {
   const fleet = await newFleet();
   await fleet.startWorker();
-  const [owner, stranger] = ["acme", "other"].map((tenant) => ({ sessionId: "owned", tenant }));
+  await fleet.store.sessions({});
+  await sql(fleet.url, "alter table assent_log add constraint refuse check (entries not like '%turn_end%')");
+  const session = { sessionId: "unstored" };
+  await fleet.run(session);
+  await expect.poll(() => fleet.results, SLOWLY).toContainEqual(["unstored", "error_during_execution"]);
+  await sql(fleet.url, "alter table assent_log drop constraint refuse");
+  await fleet.sessions.finished(session);
+  expect(await fleet.sdk.listSessions({ store: fleet.store })).toMatchObject([{ status: "idle" }]);
+});
+
+test.each([
+  ["another tenant", "other", "session_exists"],
+  ["no tenant", undefined, "invalid_option"],
+])("a prompt that names %s cannot reach a tenant's session", async (_, named, type) => {
+  const fleet = await newFleet();
+  await fleet.startWorker();
+  const [owner, stranger] = ["acme", named].map((tenant) => ({ sessionId: type, tenant }));
   await fleet.run(owner, [note("mine")]);
   await fleet.parked(owner);
   await fleet.run(stranger, [note("theirs")]);
   await expect(fleet.sessions.finished(stranger)).rejects.toMatchObject({
-    cause: { cause: { type: "session_exists" } },
+    cause: { cause: { type } },
   });
   await fleet.allowNext(owner);
   await fleet.sessions.finished(owner);
@@ -239,7 +282,8 @@ test("a bad order is refused before it reaches Temporal", async () => {
 });
 
 test("sessions finish while workers are killed and frozen and Postgres crashes", async () => {
-  const report = await runSessions({ fleet: await newFleet(), postgres, count: 40, frozenMs: 6000 });
+  const fleet = await newFleet({ timeoutMs: 8000 });
+  const report = await runSessions({ fleet, postgres, count: 40, frozenMs: 12_000 });
   expect(report).toMatchObject({ answers: 120, faults: [] });
 });
 

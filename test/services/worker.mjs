@@ -1,6 +1,8 @@
 // A fleet's worker. It is copied into a built package, so that it imports Assent as a user would.
+import { appendFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { Context } from "@temporalio/activity";
 import { Client, Connection } from "@temporalio/client";
 import { DefaultLogger, NativeConnection, Runtime, Worker } from "@temporalio/worker";
 import { postgresStore } from "assent-sdk/postgres";
@@ -19,13 +21,19 @@ async function script({ messages }) {
   return commands ? { calls: commands.map((command) => ({ name: "Bash", input: { command } })) } : "Finished.";
 }
 
-const options = ({ sessionId }) => ({
-  cwd: join(workspaces, sessionId),
-  model: scriptedModel(script),
-  approvalTimeoutMs: sessionId.startsWith("hurried") ? 1500 : undefined,
-});
+function options({ sessionId }) {
+  Context.current().cancelled.catch(() => process.send([sessionId, "activity_cancelled"]));
+  return {
+    cwd: join(workspaces, sessionId),
+    model: scriptedModel(script),
+    approvalTimeoutMs: sessionId === "hurried" ? 6000 : undefined,
+  };
+}
 
-const onEvent = (event, { sessionId }) => event.type === "result" && process.send([sessionId, event.subtype]);
+function onEvent({ type, subtype }, { sessionId }) {
+  if (type === "result") process.send([sessionId, subtype]);
+  if (subtype === "init") appendFileSync(join(workspaces, sessionId, "holders"), `${process.pid} ${Date.now()}\n`);
+}
 
 Runtime.install({
   logger: new DefaultLogger("ERROR"),
@@ -42,6 +50,7 @@ const worker = await Worker.create({
 });
 if (relay) await relayAnswers({ store, client: new Client({ connection: await Connection.connect({ address }) }) });
 process.on("disconnect", () => process.exit());
+const running = worker.run();
 process.send("ready");
-await worker.run();
+await running;
 process.exit();

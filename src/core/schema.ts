@@ -1,24 +1,62 @@
-import { type OutputUnit, type Schema, Validator } from "@cfworker/json-schema";
+import type { Context, Script } from "node:vm";
+import { type OutputUnit, type Schema, type ValidationResult, Validator } from "@cfworker/json-schema";
+import { isStackOverflow } from "./json.ts";
 import type { JsonSchema } from "./messages.ts";
 import { didYouMean } from "./nearest.ts";
 
 const MAX_PROBLEMS = 8;
-const validators = new WeakMap<JsonSchema, Validator>();
+const MAX_CHECK_MS = 1000;
+/** Keywords that can take more than linear time. A schema may come from a server, and the value from a model. */
+const COSTLY = /"(pattern|format|\$ref|\$recursiveRef)":"|"patternProperties":|"uniqueItems":true/;
 
-function validatorFor(schema: JsonSchema): Validator {
-  let validator = validators.get(schema);
-  if (!validator) {
-    const draft = /draft-0[67]/.test(String(schema.$schema)) ? "7" : "2020-12";
-    // The validator writes to its schema.
-    validator = new Validator(JSON.parse(JSON.stringify(schema)) as Schema, draft, false);
-    validators.set(schema, validator);
+type Check = (value: unknown) => ValidationResult;
+const checks = new WeakMap<JsonSchema, Check>();
+let timed: { script: Script; context: Context } | undefined;
+
+/** Only `vm` can stop a regular expression that is running. */
+function inTime<Result>(work: () => Result): Result {
+  const vm = process.getBuiltinModule("vm");
+  timed ??= { script: new vm.Script("work()"), context: vm.createContext() };
+  timed.context.work = work;
+  try {
+    return timed.script.runInContext(timed.context, { timeout: MAX_CHECK_MS });
+  } finally {
+    timed.context.work = undefined;
   }
-  return validator;
+}
+
+function checkFor(schema: JsonSchema): Check {
+  let check = checks.get(schema);
+  if (!check) {
+    const draft = /draft-0[67]/.test(String(schema.$schema)) ? "7" : "2020-12";
+    const json = JSON.stringify(schema);
+    // The validator writes to its schema.
+    const validator = new Validator(JSON.parse(json) as Schema, draft, false);
+    check = COSTLY.test(json)
+      ? (value) => inTime(() => validator.validate(value))
+      : (value) => validator.validate(value);
+    checks.set(schema, check);
+  }
+  return check;
+}
+
+function validate(value: unknown, schema: JsonSchema): ValidationResult {
+  try {
+    return checkFor(schema)(value);
+  } catch (error) {
+    if (isStackOverflow(error)) {
+      throw new Error('The schema check overflowed. Send a smaller value, or mend a "$ref" that leads only to itself.');
+    }
+    if ((error as NodeJS.ErrnoException).code !== "ERR_SCRIPT_EXECUTION_TIMEOUT") throw error;
+    throw new Error(
+      `The schema check took over ${MAX_CHECK_MS} ms. Send a smaller value, or simplify the schema's "pattern", "$ref" or "uniqueItems".`,
+    );
+  }
 }
 
 /** What is wrong with a JSON value (no `undefined` in it), in words for a model or a person. */
 export function problemsWith(value: unknown, schema: JsonSchema): string | undefined {
-  const { valid, errors } = validatorFor(schema).validate(value);
+  const { valid, errors } = validate(value, schema);
   if (valid) return undefined;
   // A property that fails its own schema is also reported as an unknown one.
   const described = (error: OutputUnit): boolean =>

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { AssentError, messageOf } from "../core/errors.ts";
+import { jsonCopy } from "../core/json.ts";
 import type { Arguments } from "../core/messages.ts";
 import type { PermissionResult, ToolInput } from "../core/permissions.ts";
 import type { Places } from "../core/rules.ts";
@@ -26,7 +27,7 @@ const RESULT_SCHEMA = {
 /** A checked copy of what a callback or a person gave, with nothing else in it. */
 export function readAnswer(given: unknown, places: () => Places): PermissionResult {
   try {
-    const result = JSON.parse(JSON.stringify(given ?? null));
+    const result = jsonCopy(given, "It");
     const problem = problemsWith(result, RESULT_SCHEMA);
     if (problem) throw new Error(problem);
     const { behavior, message, interrupt, updatedInput, remember, ...others } = result;

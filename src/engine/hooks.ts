@@ -1,5 +1,6 @@
 import { AssentError, messageOf } from "../core/errors.ts";
 import type { HookCallback, HookEvent, HookInput, HookOutput, Hooks } from "../core/hooks.ts";
+import { jsonCopy } from "../core/json.ts";
 import type { Arguments } from "../core/messages.ts";
 import type { Situation } from "../core/rules.ts";
 import { problemsWith } from "../core/schema.ts";
@@ -194,7 +195,7 @@ async function runHook({ callback, seconds }: Hook, input: HookInput, signal: Ab
       controller.signal,
     );
     controller.signal.throwIfAborted();
-    const output: unknown = JSON.parse(JSON.stringify(returned ?? {}));
+    const output: unknown = jsonCopy(returned ?? {}, "its output");
     const problem = problemsWith(output, OUTPUT_SCHEMA);
     if (problem) throw new Error(`its output is not valid. ${problem}`);
     return output as HookOutput;

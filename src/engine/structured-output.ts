@@ -1,3 +1,4 @@
+import { MAX_JSON_DEPTH, nestsDeeper, tooDeep } from "../core/json.ts";
 import type { JsonSchema } from "../core/messages.ts";
 import { problemsWith } from "../core/schema.ts";
 
@@ -13,6 +14,7 @@ export function readStructured(text: string, schema: JsonSchema): { value?: unkn
     } catch {
       continue;
     }
+    if (nestsDeeper(value, MAX_JSON_DEPTH)) return { problem: tooDeep("The answer") };
     const found = problemsWith(value, schema);
     if (found === undefined) return { value };
     problem ??= `The answer does not fit the schema. ${found}`;

@@ -74,7 +74,7 @@ export function apply(state: SessionState, entry: Entry): void {
       state.usedIds.add(entry.item.id);
       break;
     case "dropped":
-      for (const id of entry.ids) if (dequeue(state, id)) state.usedIds.delete(id);
+      drop(state, new Set(entry.ids));
       break;
     case "mode":
       dequeue(state, entry.queuedId);
@@ -155,6 +155,11 @@ const textBlock = (text: string): PromptBlock => ({ type: "text", text });
 function dequeue(state: SessionState, id: string | undefined): SessionState["queue"][number] | undefined {
   const index = state.queue.findIndex((item) => item.id === id);
   return index < 0 ? undefined : state.queue.splice(index, 1)[0];
+}
+
+function drop(state: SessionState, ids: Set<string>): void {
+  for (const { id } of state.queue) if (ids.has(id)) state.usedIds.delete(id);
+  state.queue = state.queue.filter(({ id }) => !ids.has(id));
 }
 
 function callOf(state: SessionState, { agentId, callId }: { agentId?: string | undefined; callId: string }): CallState {

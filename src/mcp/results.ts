@@ -1,3 +1,4 @@
+import { jsonCopy } from "../core/json.ts";
 import type { McpToolResult } from "../core/mcp.ts";
 import { type Arguments, type MediaBlock, type TextBlock, textOf } from "../core/messages.ts";
 import type { ToolOutput } from "../core/tool.ts";
@@ -77,7 +78,7 @@ export function toOutput(result: McpToolResult): ToolOutput {
   const blocks = (content ?? []).map(blockOf);
   // Most servers repeat their structured content as text, and the model needs it only once.
   if (structuredContent !== undefined) {
-    const json = JSON.stringify(structuredContent);
+    const json = JSON.stringify(jsonCopy(structuredContent, "The tool ran, but its result"));
     if (!repeats(textOf(blocks), structuredContent)) blocks.push(text(json));
   }
   const kept = bounded(blocks);

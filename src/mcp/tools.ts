@@ -1,14 +1,23 @@
 import { messageOf } from "../core/errors.ts";
+import { MAX_JSON_DEPTH, nestsDeeper, tooDeep } from "../core/json.ts";
 import { offeredName, withChecksum } from "../core/mcp.ts";
+import type { Arguments } from "../core/messages.ts";
 import type { Tool } from "../core/tool.ts";
 import type { ServerTool } from "./connection.ts";
 import { toOutput } from "./results.ts";
 
 const MAX_TOOLS = 2000;
 const MAX_DESCRIPTION = 16_000;
+/** Indenting can make deep JSON a hundred times as long. */
+const MAX_INDENTED = 100_000;
 
 /** A tool keeps its identity across sessions, so that its serialised form and its validator are shared. */
 const adapted = new WeakMap<ServerTool, Tool>();
+
+function shown(input: Arguments): string {
+  const json = JSON.stringify(input);
+  return json.length > MAX_INDENTED ? json : JSON.stringify(input, null, 2);
+}
 
 function adapt(name: string, source: ServerTool): Tool {
   const { readOnly } = source;
@@ -19,7 +28,7 @@ function adapt(name: string, source: ServerTool): Tool {
     action: "execute_command",
     readOnly,
     prepare: (input) => ({
-      resource: `${name}\nInput: ${JSON.stringify(input, null, 2)}`,
+      resource: `${name}\nInput: ${shown(input)}`,
       accesses: [{ action: "use_tool", resource: name, readOnly }],
     }),
     async run(input, _prepared, { signal, callId }) {
@@ -40,6 +49,8 @@ export function offerTools(server: string, sources: ServerTool[], warn: (text: s
   for (const source of sources.slice(0, MAX_TOOLS)) {
     const name = `mcp__${server}__${source.name}`;
     if (byName.has(name)) warn(`has two tools named "${source.name}". The first is used.`);
+    else if (nestsDeeper(source.inputSchema, MAX_JSON_DEPTH))
+      warn(`has a tool "${source.name}" that is left out. ${tooDeep("Its schema")}`);
     else byName.set(name, source);
   }
   const claims = new Map<string, number>();

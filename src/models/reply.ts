@@ -1,9 +1,12 @@
+import { nestsDeeper } from "../core/json.ts";
 import type { Arguments, AssistantBlock, ToolUseBlock, Usage } from "../core/messages.ts";
 import type { ModelReply, ModelRequest, PartialEvent } from "../core/model.ts";
 import { Failure, FEW_RETRIES, parseJson, transient } from "./failure.ts";
 
 const MAX_CHARACTERS = 128_000_000;
 const MAX_BLOCKS = 2000;
+/** A call is held, shown and logged several times over. */
+const MAX_ARGUMENTS = 64_000_000;
 const MAX_NESTING = 100;
 
 /** A block that is still arriving. */
@@ -139,6 +142,10 @@ function hasSubstance(block: AssistantBlock): boolean {
 }
 
 function readArguments(call: ToolUseBlock, json: string, cutOff: boolean): void {
+  if (json.length > MAX_ARGUMENTS) {
+    call.invalid = `The arguments are longer than ${MAX_ARGUMENTS} characters. Send a smaller call.`;
+    return;
+  }
   const input = json.trim() ? parseJson(json) : {};
   if (cutOff) call.invalid = "The reply was cut off before the arguments were complete. Send a smaller call.";
   else if (input === undefined) call.invalid = `The arguments are not valid JSON: ${json.slice(0, 200)}`;
@@ -149,9 +156,4 @@ function readArguments(call: ToolUseBlock, json: string, cutOff: boolean): void 
 
 export function isObject(value: unknown): value is Arguments {
   return typeof value === "object" && value !== null && !Array.isArray(value);
-}
-
-function nestsDeeper(value: unknown, levels: number): boolean {
-  if (typeof value !== "object" || value === null) return false;
-  return levels === 0 || Object.values(value).some((child) => nestsDeeper(child, levels - 1));
 }

@@ -1,5 +1,6 @@
 import { AssentError } from "../core/errors.ts";
 import { HOOK_EVENTS } from "../core/hooks.ts";
+import { jsonCopy, MAX_JSON_DEPTH, nestsDeeper, tooDeep } from "../core/json.ts";
 import type { JsonSchema } from "../core/messages.ts";
 import { didYouMean, nearest } from "../core/nearest.ts";
 import type { PermissionMode } from "../core/rules.ts";
@@ -21,7 +22,7 @@ const isObject = (value: unknown): value is Record<string, unknown> =>
 const fits =
   (schema: JsonSchema): Check =>
   (value: unknown) =>
-    problemsWith(JSON.parse(JSON.stringify(value) ?? "null"), schema);
+    nestsDeeper(value, MAX_JSON_DEPTH) ? tooDeep("It") : problemsWith(jsonCopy(value, "It"), schema);
 const typed =
   (type: string): Check =>
   (value: unknown) =>

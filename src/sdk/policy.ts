@@ -1,5 +1,6 @@
 import { Environment } from "../core/environment.ts";
 import { messageOf } from "../core/errors.ts";
+import { jsonCopy } from "../core/json.ts";
 import { offeredName } from "../core/mcp.ts";
 import type { Arguments } from "../core/messages.ts";
 import { didYouMean } from "../core/nearest.ts";
@@ -96,7 +97,7 @@ export function checker({ config, env, rules, situation, readsOnly }: Checking):
         `There is no tool named "${name}" here.${builtInName(name) ? "" : didYouMean(name, BUILT_IN_TOOLS)}`,
       );
     try {
-      const input: Arguments = JSON.parse(JSON.stringify(given ?? null));
+      const input: Arguments = jsonCopy(given, "The input");
       const problem = problemsWith(input, tool.inputSchema);
       if (problem) return refusal(`The input is not valid. ${problem}`);
       const call = { tool: name, accesses: (await tool.prepare(input, context)).accesses };

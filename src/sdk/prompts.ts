@@ -1,5 +1,6 @@
 import type { SDKUserMessage } from "../core/events.ts";
 import { uuid } from "../core/ids.ts";
+import { MAX_JSON_DEPTH, nestsDeeper, tooDeep } from "../core/json.ts";
 import type { PromptBlock } from "../core/messages.ts";
 import { badOption } from "./options.ts";
 
@@ -14,6 +15,7 @@ export function readPrompt(prompt: string | SDKUserMessage): { id: string; conte
     if (block?.type === "text" && typeof block.text === "string")
       return block.text.trim() ? [{ type: "text", text: block.text }] : [];
     const isMedia = block?.type === "image" || block?.type === "document";
+    if (isMedia && nestsDeeper(block.source, MAX_JSON_DEPTH)) throw badOption(tooDeep("A block's source"));
     if (isMedia && ["base64", "url"].includes(block.source?.type))
       return [{ type: block.type, source: { ...block.source } }];
     throw badOption(SHAPE);

@@ -242,9 +242,8 @@ export class HostSession implements CortexCodeSession {
   /** Prompts behind a request keep waiting with it. */
   async #dropPrompts(): Promise<void> {
     const { state, parts } = this.#engine;
-    const ids = state.queue.flatMap((item) =>
-      item.kind === "prompt" && !this.#inherited.includes(item.id) ? item.id : [],
-    );
+    const inherited = new Set(this.#inherited);
+    const ids = state.queue.flatMap((item) => (item.kind === "prompt" && !inherited.has(item.id) ? item.id : []));
     if (ids.length === 0 || this.#engine.failure || state.requests.size > 0 || state.turn?.parked) return;
     parts.warn(
       `close() dropped ${ids.length} queued ${ids.length === 1 ? "prompt" : "prompts"}. Read each result, or await idle(), before closing.`,

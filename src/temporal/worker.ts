@@ -131,7 +131,10 @@ async function advance(session: CortexCodeSession, input: AdvanceInput, lastResu
   if (!(await unfinished())) return { parked: false, promptSent };
 
   const result = await lastResult();
-  if (result?.subtype !== "approval_pending") throw new Error(result?.result ?? "The turn was cut off.");
+  if (result?.subtype !== "approval_pending") {
+    // The message goes into the workflow's history, where a reply must not.
+    throw new Error(result?.is_error ? result.result : "The session has work left, which the next attempt takes up.");
+  }
   const deadline = Math.min(...result.pending.map(({ expiresAt }) => expiresAt ?? Infinity));
   return {
     parked: true,

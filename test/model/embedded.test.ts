@@ -68,7 +68,8 @@ test("a file that is no model is named", async () => {
 });
 
 test("the command prints nothing but the answer, and exits", async () => {
-  const args = [cli, "-p", "What is the capital of Spain? Answer in one word.", "--model", model, "--tools", "Read"];
+  const flags = ["--model", model, "--tools", "Write", "--system-prompt", plain.systemPrompt];
+  const args = [cli, "-p", "What is the capital of Spain?", ...flags];
   const running = promisify(execFile)(process.execPath, args, { cwd: folder(), env: { ...process.env, ...env } });
   running.child.stdin.end();
   expect((await running).stdout).toMatch(/^[^\n]*Madrid[^\n]*\n$/);

@@ -27,15 +27,7 @@ async function load() {
   // The library takes at least four threads, which fight each other on fewer cores.
   const threads = Math.min(llama.cpuMathCores, availableParallelism());
   const context = await model.createContext({ contextSize: { max: setup.contextSize }, threads });
-  return { library, sequence: context.getSequence(), format: formatOf(library, model) };
-}
-
-function formatOf({ resolveChatWrapper, QwenChatWrapper }, model) {
-  const format = resolveChatWrapper(model, { warningLogs: false });
-  // Some templates teach Qwen's form of a call and cannot render one. The library would teach them a form of its own.
-  const template = model.fileInfo.metadata.tokenizer.chat_template ?? "";
-  const onlyTeaches = /<\|im_start\|>.*<tool_call>/s.test(template) && !template.includes("tool_calls");
-  return onlyTeaches ? new QwenChatWrapper({ thoughts: "discourage" }) : format;
+  return { library, sequence: context.getSequence(), format: library.resolveChatWrapper(model) };
 }
 
 /** Brings the context up to the prompt's last piece. Gives the number of tokens that it held already. */

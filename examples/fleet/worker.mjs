@@ -21,8 +21,8 @@ async function options({ sessionId }) {
     model: process.env.ASSENT_MODEL ?? scriptedModel(script),
     allowReads: true,
     approvalTimeoutMs: 24 * 60 * 60 * 1000,
-    // Keeps these out of the commands that the agent runs.
-    env: { DATABASE_URL: undefined, FLEET_PASSWORD: undefined },
+    // Keeps it out of the commands that the agent runs.
+    env: { FLEET_PASSWORD: undefined },
   };
 }
 

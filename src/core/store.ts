@@ -70,6 +70,8 @@ export interface Outbox {
 export interface Store {
   /** The folder that it writes to, which the rules protect. */
   readonly folder?: string;
+  /** The process's variables that hold its password. No child inherits them. */
+  readonly credentialVariables?: readonly string[];
   /** Only in a store that many machines share. */
   readonly outbox?: Outbox;
   /** Stores a new session with its first entries, whole or not at all. Rejects with `session_exists`. */
@@ -103,3 +105,9 @@ export interface Store {
 }
 
 export const isStoreId = (id: unknown): id is string => typeof id === "string" && /^[\w-]{1,128}$/.test(id);
+
+export const TENANT_FORM = "1 to 200 characters, with no control character or half of a surrogate pair";
+
+/** A database would refuse other names, or take two of them for the same. */
+export const isTenant = (name: unknown): name is string =>
+  typeof name === "string" && /^[^\p{Cc}\p{Cs}]{1,200}$/u.test(name);

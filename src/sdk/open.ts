@@ -71,7 +71,8 @@ async function wire(
   const config = configOf(options, history && storedConfig(state));
   requireFolders(config);
 
-  const env = new Environment(options.env && { ...options.env });
+  const withheld = Object.fromEntries(shared.credentialVariables?.map((name) => [name, undefined]) ?? []);
+  const env = new Environment({ ...withheld, ...options.env });
   const { settings, sources, places } = await groundOf(config, env, shared, isUnattended.bind(undefined, options));
   const rules = compileRules(sources, places);
   const hooks = compileHooks([options.hooks, settings.hooks]);

@@ -5,7 +5,7 @@ import type { JsonSchema } from "../core/messages.ts";
 import { didYouMean, nearest } from "../core/nearest.ts";
 import type { PermissionMode } from "../core/rules.ts";
 import { problemsWith } from "../core/schema.ts";
-import { isStoreId } from "../core/store.ts";
+import { isStoreId, isTenant, TENANT_FORM } from "../core/store.ts";
 import { BUILT_IN_TOOLS, builtInName } from "../core/tool-names.ts";
 import { splitRules } from "../policy/rules.ts";
 import type { SessionOptions } from "./types.ts";
@@ -42,6 +42,7 @@ const flag = typed("boolean");
 const callback = typed("function");
 const name: Check = (value: unknown) =>
   (typeof value !== "string" || value === "") && "It must be a string that is not empty.";
+const tenant: Check = (value: unknown) => !isTenant(value) && `It must be a string of ${TENANT_FORM}.`;
 const names: Check = (value: unknown) =>
   !(Array.isArray(value) && value.every((item) => typeof item === "string")) && "It must be an array of strings.";
 const count: Check = (value: number) =>
@@ -53,7 +54,7 @@ const strings = { type: "array", items: string };
 const OPTIONS: Record<keyof SessionOptions, Check> = {
   store: (value: { open?: unknown }) =>
     typeof value.open !== "function" && name(value as never) && "It must be a store, a folder or a postgres:// URL.",
-  tenant: name,
+  tenant,
   env: (value: unknown) =>
     !(isObject(value) && Object.values(value).every((item) => item === undefined || typeof item === "string")) &&
     "It must map names to strings.",
@@ -209,5 +210,5 @@ export function checkStoreOptions<Options extends object>(
 
 /** A misspelt filter would list every session's requests. */
 export function checkFilter(filter: object): void {
-  checked(filter, { sessionId: name, tenant: name, after: typed("string"), limit: count });
+  checked(filter, { sessionId: name, tenant, after: typed("string"), limit: count });
 }

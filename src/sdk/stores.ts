@@ -13,9 +13,11 @@ export function storeOf({ store, env: overlay }: StoreOptions): Store | Promise<
   if (typeof store === "object") return store;
   const env = new Environment(overlay);
   const place = store ?? env.get("ASSENT_STORE") ?? env.assentHome;
-  const scheme = /^([a-z][\w+.-]+):\/\//i.exec(place)?.[1];
+  // Taken for a folder, a mistyped URL would show an empty store, and put its password in a file name.
+  const scheme = /^[a-z][\w+.:-]+:\/+/i.exec(place)?.[0];
   if (!scheme) return fileStore(resolve(place));
-  if (!/^postgres(ql)?$/i.test(scheme)) throw badOption(`A store is a folder or a postgres:// URL, not ${scheme}://.`);
+  if (!/^postgres(ql)?:\/\/$/i.test(scheme))
+    throw badOption(`A store is a folder or a postgres:// URL, not ${scheme}.`);
   const opened =
     byUrl.get(place) ?? import("../stores/postgres/index.ts").then(({ postgresStore }) => postgresStore(place));
   byUrl.set(place, opened);

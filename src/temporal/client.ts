@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { Client } from "@temporalio/client";
-import { isStoreId } from "../core/store.ts";
+import { isStoreId, isTenant, TENANT_FORM } from "../core/store.ts";
 import { AssentError, type SDKUserMessage } from "../index.ts";
 import {
   type Order,
@@ -35,12 +35,10 @@ export interface TemporalSessions {
 const MAX_PROMPT_BYTES = 1_000_000;
 
 function checked({ sessionId, tenant }: SessionRef): SessionRef {
-  if (isStoreId(sessionId) && (tenant === undefined || (typeof tenant === "string" && tenant))) {
-    return { sessionId, tenant };
-  }
+  if (isStoreId(sessionId) && (tenant === undefined || isTenant(tenant))) return { sessionId, tenant };
   throw new AssentError(
     "invalid_option",
-    'Name a session as { sessionId, tenant? }: an id of 1 to 128 letters, digits, "_" or "-", and a tenant that is not empty.',
+    `Name a session as { sessionId, tenant? }: an id of 1 to 128 letters, digits, "_" or "-", and a tenant of ${TENANT_FORM}.`,
   );
 }
 

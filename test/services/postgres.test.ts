@@ -3,13 +3,16 @@ import { copyFileSync } from "node:fs";
 import { connect, createServer } from "node:net";
 import { join } from "node:path";
 import { inspect } from "node:util";
+import { openApprovals } from "assent-sdk";
 import { postgresStore } from "assent-sdk/postgres";
+import { call } from "assent-sdk/testing";
 import pg from "pg";
-import { afterAll, describe, expect, onTestFinished, test } from "vitest";
+import { afterAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { actorScript, startActor } from "../stores/actors.ts";
 import { endingOf, failure, ids, storeContract, watched } from "../stores/contract.ts";
 import { processContract } from "../stores/process-contract.ts";
 import { answered, entry, info, request } from "../stores/samples.mjs";
+import { agent, allow, runTurn } from "../support/agent.ts";
 import { folder } from "../support/folder.ts";
 import { freePort, sql, startPostgres } from "./servers.mjs";
 
@@ -117,6 +120,45 @@ describe("connections", () => {
       expect(error).toMatchObject({ code: "store_failed", message: expect.stringMatching(cure) });
       expect(inspect(error, { depth: 9 })).not.toContain("hunter2");
     }
+  });
+
+  test("no command inherits the password", async () => {
+    const url = (await postgres.newDatabase()).replace("assent@", "assent:hunter2@");
+    const variables = {
+      DATABASE_URL: url,
+      REPORTS: `${url}_reports`,
+      PGPASSWORD: "hunter2",
+      OTHER: "postgres://a:b@c/d",
+    };
+    for (const [name, value] of Object.entries(variables)) vi.stubEnv(name, value);
+    onTestFinished(() => void vi.unstubAllEnvs());
+    const command = "echo $DATABASE_URL $REPORTS $PGPASSWORD $OTHER";
+    const { toolResults } = await runTurn([call("Bash", { command }), "Done."], {
+      store: storeAt(url),
+      canUseTool: allow,
+    });
+    expect(toolResults[0].text.trim()).toBe(variables.OTHER);
+  });
+
+  test.each([
+    { tenant: "a\0b" },
+    { tenant: "\ud800" },
+    { tenant: "x".repeat(201) },
+    { store: "postgres:/assent:hunter2@127.0.0.1/x" },
+    { store: "jdbc:postgresql://assent:hunter2@127.0.0.1/x" },
+  ])("a name that Postgres cannot take is refused: %#", async (options) => {
+    const refusal = { code: "invalid_option", message: expect.not.stringContaining("hunter2") };
+    await expect(openApprovals(options)).rejects.toMatchObject(refusal);
+  });
+
+  test("a session whose write was refused goes on once the database takes writes again", async () => {
+    const { store, place } = await makePlace();
+    const { session, turn, resume } = await agent(() => "Done.", { store });
+    await sql(place, "alter table assent_log add constraint refuse check (entries not like '%Done.%')");
+    expect((await turn()).result.subtype).toBe("error_during_execution");
+    expect(await session.idle()).toEqual({ unfinished: true });
+    await sql(place, "alter table assent_log drop constraint refuse");
+    expect((await resume()).result).toMatchObject({ subtype: "success", result: "Done." });
   });
 
   test("without pg, the error says what to install", async () => {

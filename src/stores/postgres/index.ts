@@ -1,6 +1,7 @@
 import type { Pool } from "pg";
 import { AssentError } from "../../core/errors.ts";
 import type { Store } from "../../core/store.ts";
+import { credentialVariables } from "./credentials.ts";
 import { Database } from "./database.ts";
 import { grantsIn } from "./grants.ts";
 import { Line } from "./line.ts";
@@ -24,6 +25,7 @@ export function postgresStore(urlOrPool: string | Pool, { leaseTimeoutMs = 30_00
   const database = new Database(urlOrPool);
   const line = new Line(database, leaseTimeoutMs);
   return {
+    credentialVariables: credentialVariables(urlOrPool),
     outbox: outboxOf(database),
     create: (info, entries) => createSession(database, line, info, entries),
     open: (id) => openSession(database, line, id),

@@ -1,5 +1,5 @@
 import { homedir } from "node:os";
-import { join, resolve } from "node:path";
+import { resolve } from "node:path";
 
 export type EnvOverlay = Record<string, string | undefined>;
 
@@ -10,6 +10,7 @@ const CREDENTIAL =
 /** The process's environment with the `env` option laid over it. */
 export class Environment {
   readonly #overlay: EnvOverlay;
+  #assentHome: string | undefined;
 
   constructor(overlay: EnvOverlay = {}) {
     this.#overlay = overlay;
@@ -25,7 +26,8 @@ export class Environment {
   }
 
   get assentHome(): string {
-    return resolve(this.get("ASSENT_HOME") ?? join(this.home, ".assent"));
+    this.#assentHome ??= resolve(this.get("ASSENT_HOME") ?? `${this.home}/.assent`);
+    return this.#assentHome;
   }
 
   /** What a command, a hook or an MCP server starts with. */

@@ -21,3 +21,12 @@ export function jsonCopy(value: unknown, what: string): ReturnType<typeof JSON.p
 
 export const isStackOverflow = (error: unknown): boolean =>
   error instanceof RangeError && error.message.includes("call stack");
+
+/** For JSON that we made or have checked. Unlike `structuredClone` it shares strings, however long. */
+export function copyOf<Value>(value: Value): Value {
+  if (typeof value !== "object" || value === null) return value;
+  if (Array.isArray(value)) return value.map(copyOf) as Value;
+  const copy = { ...value };
+  for (const key in copy) if (typeof copy[key] === "object") copy[key] = copyOf(copy[key]);
+  return copy;
+}

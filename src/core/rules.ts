@@ -70,7 +70,7 @@ export interface Rules {
   readonly warnings: readonly string[];
   decide(call: Call, situation: Situation): Verdict;
   /** Best first. Each, added alone, makes `decide` allow the call; one may join several rules with commas. */
-  suggest(call: Call, situation: Situation): string[];
+  suggest(call: Call, situation: Situation, verdict: Verdict): string[];
   /** A bare deny names this tool, so the model is not offered it. */
   removes(tool: string): boolean;
   /** Whether an allowed search by `tool` may show this file: not denied, asked about or an uncovered secret. */

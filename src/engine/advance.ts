@@ -1,6 +1,7 @@
 import { messageOf } from "../core/errors.ts";
 import type { SDKResultMessage } from "../core/events.ts";
 import { uuid } from "../core/ids.ts";
+import { copyOf } from "../core/json.ts";
 import { textOf } from "../core/messages.ts";
 import { ModelError } from "../core/model.ts";
 import type { ApprovalRequest } from "../core/permissions.ts";
@@ -160,7 +161,7 @@ async function work(agent: Agent): Promise<Partial<SDKResultMessage>> {
     controller.signal.throwIfAborted();
     if (outcome === "done" && stalledAgents(session).length === 0) return answerOf(state);
   } while (await takeEndings(session));
-  const pending = waitingRequests(session).map((request) => structuredClone(request));
+  const pending = waitingRequests(session).map(copyOf);
   return {
     subtype: "approval_pending",
     pending,
@@ -211,7 +212,7 @@ function resultOf(
     duration_ms: Date.now() - began,
     duration_api_ms: tally.apiMs,
     usage: { ...tally.usage },
-    permission_denials: structuredClone(tally.denials),
+    permission_denials: copyOf(tally.denials),
     stop_reason: fields.is_error ? null : main.stop,
     ...fields,
   } as SDKResultMessage;

@@ -34,8 +34,7 @@ export async function ask(agent: Agent, asking: Asking): Promise<Asked | Refusal
   const { session, thread } = agent;
   const { state, parts } = session;
   const { call, tool, shown, accesses, verdict, during } = asking;
-  const suggestions =
-    verdict.basis === "open" ? rulesOf(agent).suggest({ tool: tool.name, accesses }, situationOf(state)) : [];
+  const suggestions = rulesOf(agent).suggest({ tool: tool.name, accesses }, situationOf(state), verdict);
   const answer = await askHooks(agent, asking, suggestions);
   if (!answer && !parts.canUseTool) return unanswered(agent, tool, { reason: verdict.reason, suggestions });
 

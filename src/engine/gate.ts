@@ -106,8 +106,8 @@ async function examine(
   );
   if (!bound && said.context.length > 0) await heed(agent, { context: said.context });
   const input = said.input ?? given;
-  const log = (verdict: Verdict): Promise<void> =>
-    session.record({
+  const log = (verdict: Verdict): void =>
+    session.stage({
       type: "verdict",
       agentId: thread.id,
       callId: call.block.id,
@@ -117,7 +117,7 @@ async function examine(
     });
   const veto = said.block ?? said.halt;
   if (veto !== undefined) {
-    await log({ behavior: "deny", basis: "hook", reason: veto, accesses: [] });
+    log({ behavior: "deny", basis: "hook", reason: veto, accesses: [] });
     return { ...denied(veto), halt: said.halt };
   }
   const rewriteProblem = input !== given && problemsWith(input, tool.inputSchema);
@@ -127,7 +127,7 @@ async function examine(
   const hook = bound && said.permission?.behavior === "allow" ? undefined : said.permission;
   const verdict = judge(agent, { tool: tool.name, accesses: prepared.accesses }, hook);
   // A second look that changes nothing would only hide, in the audit trail, why the call was asked.
-  if (!bound || verdict.behavior === "deny") await log(verdict);
+  if (!bound || verdict.behavior === "deny") log(verdict);
   return verdict.behavior === "deny" ? denied(verdict.reason) : { tool, input, prepared, verdict, hook };
 }
 

@@ -1,6 +1,6 @@
 import { AssentError, messageOf } from "../core/errors.ts";
 import type { HookCallback, HookEvent, HookInput, HookOutput, Hooks } from "../core/hooks.ts";
-import { jsonCopy } from "../core/json.ts";
+import { copyOf, jsonCopy } from "../core/json.ts";
 import type { Arguments } from "../core/messages.ts";
 import type { Situation } from "../core/rules.ts";
 import { problemsWith } from "../core/schema.ts";
@@ -165,7 +165,7 @@ async function runHooks(
   };
   const said: Said = { context: [] };
   for (const hook of hooks) {
-    const input = structuredClone({ ...common, ...fields, ...(said.input && { tool_input: said.input }) });
+    const input = copyOf({ ...common, ...fields, ...(said.input && { tool_input: said.input }) });
     try {
       const output = await runHook(hook, input, agent.controller.signal);
       if (output.systemMessage)

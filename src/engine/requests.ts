@@ -9,7 +9,10 @@ import { Wait } from "./wait.ts";
 export async function endRequest(session: Session, request: ApprovalRequest, proposed: Ending): Promise<Ending> {
   const { store, lease, rules } = session.parts;
   const { won, ending } = await session.stored(settle(lease, request, proposed));
-  if (session.state.requests.has(request.id)) await session.record({ type: "ending", requestId: request.id, ending });
+  const asked = session.state.requests.get(request.id);
+  if (asked) session.stage({ type: "ending", requestId: request.id, ending });
+  // A call's own ending is written with its start or its result. Nothing need follow that of a late access.
+  if (asked?.during) await session.record([]);
   if (ending.outcome === "answered" && ending.answer.behavior === "allow" && ending.answer.remember) {
     if (won) await session.stored(spreadGrant(store, request, ending.answer.remember, ending.by, rules.places));
     await session.refreshGrants();

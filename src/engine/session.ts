@@ -15,7 +15,7 @@ import { pace } from "../workspace/pace.ts";
 import type { GatedTool } from "./gated-tool.ts";
 import type { HookTable } from "./hooks.ts";
 
-/** What the engine is given. All that must outlive the process is in `state`, which only `record` changes. */
+/** What the engine is given. All that must outlive the process is in `state`, which only facts change. */
 export interface SessionParts {
   state: SessionState;
   store: Store;
@@ -81,6 +81,7 @@ export class Session {
   failure: Stop | undefined;
   /** Rejected for good once a write has failed, so that the log never has a gap. */
   #written: Promise<void> = Promise.resolve();
+  #staged: { entry: Entry; events: readonly CortexCodeEvent[] }[] = [];
   #granted: { session: readonly Grant[]; project: string; rules: Rules } | undefined;
   #projectGrants: readonly Grant[] = [];
 
@@ -109,25 +110,38 @@ export class Session {
     this.#projectGrants = await this.stored(this.parts.store.grants(this.project));
   }
 
-  /** The state changes at once, and a fact that does not fit it is never stored. Act on it only once this resolves. */
+  /**
+   * Changes the state, and leaves the write to the next `record`. For a fact that a crash may lose, since the next
+   * pass would find it again. One that does not fit the state is never stored.
+   */
+  stage(fact: Fact): void {
+    if (this.failure) throw this.failure;
+    const entry: Entry = Object.assign(fact, { at: Date.now() });
+    try {
+      const events = eventsOf(entry, this.state, this.parts.lease.path);
+      apply(this.state, entry);
+      this.#staged.push({ entry, events });
+    } catch (error) {
+      throw this.#fail(error);
+    }
+  }
+
+  /** The state changes at once, but act on it only once this resolves. */
   async record(facts: Fact | readonly Fact[], options?: { sync: boolean }): Promise<void> {
     if (this.failure) throw this.failure;
-    const at = Date.now();
-    const entries = (Array.isArray(facts) ? facts : [facts]).map((fact): Entry => Object.assign(fact, { at }));
-    if (entries.length === 0) return;
+    for (const fact of Array.isArray(facts) ? facts : [facts]) this.stage(fact);
+    const staged = this.#staged;
+    if (staged.length === 0) return;
+    this.#staged = [];
     const { lease, emit } = this.parts;
-    const events: CortexCodeEvent[] = [];
+    const entries = staged.map(({ entry }) => entry);
+    this.#written = this.#written.then(() => lease.append(entries, options));
     try {
-      for (const entry of entries) {
-        events.push(...eventsOf(entry, this.state, lease.path));
-        apply(this.state, entry);
-      }
-      this.#written = this.#written.then(() => lease.append(entries, options));
       await this.#written;
     } catch (error) {
       throw this.#fail(error);
     }
-    for (const event of events) emit(event);
+    for (const { events } of staged) for (const event of events) emit(event);
     if (entries.at(-1)?.type === "turn_end") this.turnOver();
     await pace();
   }
@@ -141,6 +155,7 @@ export class Session {
     const { config } = this.state;
     Object.assign(this.state, fold(entries));
     this.#written = Promise.resolve();
+    this.#staged = [];
     this.failure = undefined;
     await this.record({ type: "config", config });
   }

@@ -1,4 +1,5 @@
 import { messageOf } from "../core/errors.ts";
+import { copyOf } from "../core/json.ts";
 import type { ApprovalRequest, CanUseTool, Ending, ToolPermissionContext } from "../core/permissions.ts";
 import { LONGEST_TIMER_MS } from "./abortable.ts";
 import { readAnswer } from "./answers.ts";
@@ -29,7 +30,7 @@ export class Wait {
     agent.controller.signal.addEventListener("abort", this);
     try {
       // Copies: whatever the callback does to them, the stored input is what runs.
-      const given = canUseTool(request.toolName, structuredClone(request.input), contextFor(request, this.#asking));
+      const given = canUseTool(request.toolName, copyOf(request.input), contextFor(request, this.#asking));
       Promise.resolve(given).then(this.#answered.bind(this), this.#failed.bind(this));
     } catch (error) {
       this.#failed(error);
@@ -96,7 +97,7 @@ function contextFor(request: ApprovalRequest, asking: AbortController): ToolPerm
     toolUseID: request.toolUseID,
     requestId: request.id,
     sessionId: request.sessionId,
-    accesses: structuredClone(request.accesses),
+    accesses: copyOf(request.accesses),
     suggestions: [...request.suggestions],
     preview: request.preview,
     blockedPath: request.accesses.find((access) => !access.covered && "realPath" in access)?.resource,

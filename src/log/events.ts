@@ -1,4 +1,5 @@
 import type { CortexCodeEvent, TaskUsage } from "../core/events.ts";
+import { copyOf } from "../core/json.ts";
 import type { AssistantBlock } from "../core/messages.ts";
 import type { Entry, EntryOf } from "./entries.ts";
 import { resultBlock } from "./fold.ts";
@@ -94,7 +95,7 @@ function replyEvents(entry: EntryOf<"assistant">, state: SessionState): CortexCo
 function shown(block: AssistantBlock): AssistantBlock {
   if (block.type === "text") return { type: "text", text: block.text };
   if (block.type === "thinking") return { type: "thinking", thinking: block.thinking, signature: block.signature };
-  return { type: "tool_use", id: block.id, name: block.name, input: structuredClone(block.input) };
+  return { type: "tool_use", id: block.id, name: block.name, input: copyOf(block.input) };
 }
 
 function taskFields({ agentId, callId, description }: EntryOf<"agent">) {

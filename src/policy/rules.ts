@@ -34,8 +34,8 @@ class CompiledRules implements Rules {
     return decide(this.lists, this.places, call, situation);
   }
 
-  suggest(call: Call, situation: Situation): string[] {
-    return suggest(this, call, situation);
+  suggest(call: Call, situation: Situation, verdict: Verdict): string[] {
+    return suggest(this, call, situation, verdict);
   }
 
   removes(tool: string): boolean {

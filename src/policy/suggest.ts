@@ -121,9 +121,8 @@ function build(rules: Rules, call: Call, situation: Situation, first: Verdict, c
   return chosen.join(", ") || undefined;
 }
 
-export function suggest(rules: Rules, call: Call, situation: Situation): string[] {
-  if (call.accesses.length > MAX_ACCESSES) return [];
-  const verdict = rules.decide(call, situation);
+export function suggest(rules: Rules, call: Call, situation: Situation, verdict: Verdict): string[] {
+  if (verdict.basis !== "open" || call.accesses.length > MAX_ACCESSES) return [];
   const built = [0, 1].map((choice) => build(rules, call, situation, verdict, choice));
   return [...new Set(built)].filter((rule) => rule !== undefined);
 }

@@ -102,7 +102,7 @@ export function checker({ config, env, rules, situation, readsOnly }: Checking):
       if (problem) return refusal(`The input is not valid. ${problem}`);
       const call = { tool: name, accesses: (await tool.prepare(input, context)).accesses };
       const verdict = rules.decide(call, situation);
-      return { ...verdict, suggestions: verdict.basis === "open" ? rules.suggest(call, situation) : [] };
+      return { ...verdict, suggestions: rules.suggest(call, situation, verdict) };
     } catch (error) {
       return refusal(messageOf(error));
     }

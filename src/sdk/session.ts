@@ -230,11 +230,16 @@ export class HostSession implements CortexCodeSession {
     const engine = this.#engine;
     const { parts } = engine;
     engine.closed = true;
-    engine.stop(new Stop("pause", "The session was closed."));
+    if (engine.advancing || engine.subagents.size + engine.lateWaits.size > 0)
+      engine.stop(new Stop("pause", "The session was closed."));
     this.#stopListening?.();
     await this.idle();
     // A store that fails here has lost nothing: the log is resumable as it stands.
-    await Promise.allSettled([this.#dropPrompts(), this.#tellHooks("SessionEnd", { reason: "close" })]);
+    await Promise.allSettled([
+      engine.record([]),
+      this.#dropPrompts(),
+      this.#tellHooks("SessionEnd", { reason: "close" }),
+    ]);
     await Promise.allSettled([parts.lease.release(), parts.shell.close(), this.#opened.servers.close()]);
     this.#events.end();
   }

@@ -1,4 +1,3 @@
-import { resolve } from "node:path";
 import { Environment } from "../core/environment.ts";
 import { AssentError } from "../core/errors.ts";
 import type { Store } from "../core/store.ts";
@@ -15,7 +14,7 @@ export function storeOf({ store, env: overlay }: StoreOptions): Store | Promise<
   const place = store ?? env.get("ASSENT_STORE") ?? env.assentHome;
   // Taken for a folder, a mistyped URL would show an empty store, and put its password in a file name.
   const scheme = /^[a-z][\w+.:-]+:\/+/i.exec(place)?.[0];
-  if (!scheme) return fileStore(resolve(place));
+  if (!scheme) return fileStore(place);
   if (!/^postgres(ql)?:\/\/$/i.test(scheme))
     throw badOption(`A store is a folder or a postgres:// URL, not ${scheme}.`);
   const opened =

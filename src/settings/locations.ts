@@ -11,7 +11,7 @@ export interface Location {
 }
 
 function existing(scope: SettingSource, folder: string, names: string[]): Location {
-  return { scope, folder, files: names.map((name) => join(folder, name)).filter(present) };
+  return { scope, folder, files: names.map((name) => `${folder}/${name}`).filter(present) };
 }
 
 export function userLocation(env: Environment): Location {

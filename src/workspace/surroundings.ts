@@ -35,9 +35,8 @@ export class Disk implements Surroundings {
   constructor(rules: Rules, env: Environment) {
     const { places } = rules;
     this.#rules = rules;
-    const { path, realPath } = places.cwd;
-    // Bash keeps a link in its working directory only if it inherits that spelling.
-    this.cwd = path !== realPath && env.get("PWD") === path ? path : realPath;
+    // Bash is given this spelling as its PWD, so `cd ..` leaves by the link and not by its target.
+    this.cwd = places.cwd.path;
     this.home = env.home;
     this.#places = places;
     this.#env = env;

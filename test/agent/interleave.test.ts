@@ -187,7 +187,7 @@ test.each(
   const failing = (lease) => ({
     ...lease,
     async append(entries) {
-      const fails = entries[0].type === type && failures-- > 0;
+      const fails = entries.at(-1).type === type && failures-- > 0;
       if (landed || !fails) await lease.append(entries);
       if (fails) throw new Error("connection lost");
     },

@@ -1,32 +1,69 @@
-import { statSync } from "node:fs";
+import { linkSync, statSync, writeFileSync } from "node:fs";
+import { uuid } from "../../core/ids.ts";
 import { sessionHeld } from "../errors.ts";
-import { claimName, inFolder, parseRecord, readText, remove, writeDraft } from "./disk.ts";
+import { codeOf, inFolder, namesIn, parseRecord, readText, remove } from "./disk.ts";
 import { type Holder, isAlive, thisProcess } from "./holder.ts";
 
 interface Claim extends Holder {
   /** The folder that the lock was made in. A copy of it is another folder, in which the lock is void. */
   folder: string;
-  /** Tells this process's claims apart. */
-  serial: number;
 }
 
-let claims = 0;
+/** This process's claim in a store. Each of its locks is a hard link to that one file, which is cheaper than a new one. */
+interface Card {
+  path: string;
+  folder: string;
+}
+
+const cards = new Map<string, Card>();
+/** By path, the serial of the last lock that this process took. */
+const taken = new Map<string, number>();
+let serials = 0;
 
 const lockPath = (root: string, sessionId: string): string => `${root}/locks/${sessionId}`;
+
+function newCard(root: string, folder: string): Card {
+  for (const name of namesIn(`${root}/holders`, ".json")) {
+    const path = `${root}/holders/${name}.json`;
+    const claim = parseRecord<Claim>(readText(path));
+    if (claim && !isAlive(claim)) remove(path);
+  }
+  const path = `${root}/holders/${uuid()}.json`;
+  inFolder(path, () => writeFileSync(path, JSON.stringify({ ...thisProcess(), folder }), { mode: 0o600 }));
+  const card = { path, folder };
+  cards.set(root, card);
+  return card;
+}
+
+/** Of many who try, exactly one succeeds. */
+function claim(root: string, folder: string, path: string): boolean {
+  const known = cards.get(root);
+  const card = known?.folder === folder ? known : newCard(root, folder);
+  try {
+    linkSync(card.path, path);
+    return true;
+  } catch (error) {
+    if (codeOf(error) === "EEXIST") return false;
+    // The card is gone, or has as many links as a file can have.
+    if (card !== known || !["ENOENT", "EMLINK"].includes(codeOf(error) ?? "")) throw error;
+    cards.delete(root);
+    return claim(root, folder, path);
+  }
+}
 
 /** Takes a session's lock and returns the serial that unlocks it, or throws `session_held`. */
 export function lock(root: string, sessionId: string): number {
   const path = lockPath(root, sessionId);
   const { dev, ino } = inFolder(path, () => statSync(`${root}/locks`));
-  const mine: Claim = { ...thisProcess(), folder: `${dev}:${ino}`, serial: ++claims };
+  const folder = `${dev}:${ino}`;
 
   const take = (path: string): void => {
-    while (!claimName(writeDraft(root, JSON.stringify(mine)), path)) {
+    while (!claim(root, folder, path)) {
       const text = readText(path);
       if (text === undefined) continue;
-      const claim = parseRecord<Claim>(text);
-      if (claim?.folder === mine.folder && isAlive(claim)) {
-        throw sessionHeld(sessionId, claim.pid === mine.pid ? "this process" : `process ${claim.pid}`);
+      const holder = parseRecord<Claim>(text);
+      if (holder?.folder === folder && isAlive(holder)) {
+        throw sessionHeld(sessionId, holder.pid === process.pid ? "this process" : `process ${holder.pid}`);
       }
       // Removing a dead lock takes a lock too, or a slow taker would remove a quick one's new lock.
       take(`${path}~`);
@@ -38,12 +75,14 @@ export function lock(root: string, sessionId: string): number {
     }
   };
   take(path);
-  return mine.serial;
+  taken.set(path, ++serials);
+  return serials;
 }
 
 export function unlock(root: string, sessionId: string, serial: number): void {
   const path = lockPath(root, sessionId);
-  const claim = parseRecord<Claim>(readText(path));
-  const { pid, scope } = thisProcess();
-  if (claim?.pid === pid && claim.scope === scope && claim.serial === serial) remove(path);
+  if (taken.get(path) !== serial) return;
+  taken.delete(path);
+  const holder = parseRecord<Claim>(readText(path));
+  if (holder?.pid === process.pid && holder.scope === thisProcess().scope) remove(path);
 }

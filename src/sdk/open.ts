@@ -37,12 +37,15 @@ export interface Opened {
   resumed: boolean;
 }
 
+/** About what it takes to open a session and send its first request. */
+const OPENING_MS = 0.5;
+
 /** What has been started so far. */
 type Started = { close(): unknown }[];
 
 /** Wires a session together. If any part fails, nothing is left open or held. */
 export async function openSession(options: SessionOptions, host: Host): Promise<Opened> {
-  await pace();
+  await pace(OPENING_MS);
   const store = await storeOf(options);
   const history = await findHistory(options, store);
   const started: Started = [];

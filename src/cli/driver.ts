@@ -7,7 +7,9 @@ export type Start = (session: CortexCodeSession) => Promise<void>;
 /** A failure outranks parking, which outranks a request that found nobody. */
 function exitCodeOf(results: readonly SDKResultMessage[]): number {
   const unanswered = (result: SDKResultMessage): string[] =>
-    result.permission_denials.flatMap((denial) => (denial.unanswered ? denial.tool_name : []));
+    result.permission_denials.flatMap((denial) =>
+      result.unanswered?.includes(denial.tool_use_id) ? denial.tool_name : [],
+    );
   // A question or a plan that nobody can answer ends the turn with an error, though nothing broke.
   const stoppedToAsk = (result: SDKResultMessage): boolean =>
     unanswered(result).some((tool) => tool === "AskUserQuestion" || tool === "ExitPlanMode");

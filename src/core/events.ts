@@ -33,8 +33,6 @@ export interface PermissionDenial {
   tool_name: string;
   tool_use_id: string;
   tool_input: Arguments;
-  /** Present when no rule refused it: it needed an answer, and nobody could give one. */
-  unanswered?: true;
 }
 
 interface ResultBase extends SessionEvent {
@@ -45,6 +43,8 @@ interface ResultBase extends SessionEvent {
   duration_api_ms: number;
   usage: Usage;
   permission_denials: PermissionDenial[];
+  /** The ids of those that no rule refused: they needed an answer, and nobody gave one. Absent if there are none. */
+  unanswered?: string[];
   stop_reason: string | null;
   structured_output?: unknown;
   errors?: string[];

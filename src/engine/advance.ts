@@ -202,6 +202,7 @@ function resultOf(
   began: number,
   fields: Partial<SDKResultMessage>,
 ): SDKResultMessage {
+  const unanswered = tally.denials.flatMap(({ kind, tool_use_id }) => (kind === "unanswered" ? tool_use_id : []));
   return {
     type: "result",
     subtype: "success",
@@ -212,7 +213,8 @@ function resultOf(
     duration_ms: Date.now() - began,
     duration_api_ms: tally.apiMs,
     usage: { ...tally.usage },
-    permission_denials: copyOf(tally.denials),
+    permission_denials: tally.denials.map(({ kind: _, ...denial }) => copyOf(denial)),
+    ...(unanswered.length > 0 && { unanswered }),
     stop_reason: fields.is_error ? null : main.stop,
     ...fields,
   } as SDKResultMessage;

@@ -240,8 +240,12 @@ function addResult(state: SessionState, entry: EntryOf<"result">): void {
   if (entry.file) thread.seen.set(entry.file.realPath, entry.file.hash);
   if (entry.halt !== undefined && state.turn) state.turn.halt ??= entry.halt;
   if (entry.denial) {
-    const denial = { tool_name: call.block.name, tool_use_id: entry.callId, tool_input: call.input };
-    state.tally.denials.push(entry.denial === "unanswered" ? { ...denial, unanswered: true } : denial);
+    state.tally.denials.push({
+      tool_name: call.block.name,
+      tool_use_id: entry.callId,
+      tool_input: call.input,
+      kind: entry.denial,
+    });
   }
   const results: ToolResultBlock[] = [];
   for (const { result } of thread.step?.values() ?? []) {

@@ -4,7 +4,16 @@ import type { ModelReply } from "../core/model.ts";
 import type { ApprovalRequest, Ending, Grant } from "../core/permissions.ts";
 import type { PermissionMode } from "../core/rules.ts";
 import type { FileVersion } from "../core/tool.ts";
-import type { AgentStatus, EntryOf, ModelChoice, NoteKind, Queued, SessionConfig, TurnTerms } from "./entries.ts";
+import type {
+  AgentStatus,
+  Denial,
+  EntryOf,
+  ModelChoice,
+  NoteKind,
+  Queued,
+  SessionConfig,
+  TurnTerms,
+} from "./entries.ts";
 
 export interface CallState {
   block: ToolUseBlock;
@@ -49,7 +58,7 @@ export interface Tally {
   steps: number;
   apiMs: number;
   usage: Usage;
-  denials: PermissionDenial[];
+  denials: (PermissionDenial & { kind: Denial })[];
 }
 
 export interface SessionState {

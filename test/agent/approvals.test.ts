@@ -106,9 +106,10 @@ describe("the callback", () => {
     expect(existsSync(join(cwd, "made"))).toBe(false);
     expect(toolResults[0].text).toMatch(/^Permission denied:.*Bash\(touch/s);
     expect(result.subtype).toBe("success");
-    expect(result.permission_denials).toMatchObject([
-      { tool_name: "Bash", tool_input: { command: "touch made" }, unanswered: true },
+    expect(result.permission_denials).toEqual([
+      { tool_name: "Bash", tool_use_id: toolResults[0].id, tool_input: { command: "touch made" } },
     ]);
+    expect(result.unanswered).toEqual([toolResults[0].id]);
     expect(warnings.join()).toMatch(/callback.*allowedTools/);
     expect(await (await openApprovals()).list()).toEqual([]);
   });

@@ -279,6 +279,9 @@ test("with no terminal the request fails, and the host is told why", async () =>
   const cwd = folder();
   const events = await run(cwd, [call("Bash", { command: "touch a" }), "Done."], terminalPrompter());
   expect(events.find(({ type }) => type === "stderr").data).toContain("no terminal");
-  expect(events.at(-1).permission_denials).toMatchObject([{ tool_name: "Bash", unanswered: true }]);
+  expect(events.at(-1)).toMatchObject({
+    permission_denials: [{ tool_name: "Bash" }],
+    unanswered: [expect.any(String)],
+  });
   expect(existsSync(join(cwd, "a"))).toBe(false);
 });

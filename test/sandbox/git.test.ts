@@ -51,7 +51,7 @@ test.each([
   ["a missing hooks folder", "rm -r .git/hooks", plant(".git/hooks")],
   ["core.hooksPath", "mkdir tools; git config core.hooksPath tools", plant("tools")],
   ["a missing core.hooksPath", "git config core.hooksPath tools", plant("tools")],
-  ["an included file", "git config include.path ../shared", "git config -f shared core.fsmonitor 'touch ran'"],
+  ["an included file", "git config include.path ../extra", "git config -f extra core.fsmonitor 'touch ran'"],
   ["replacing .git", "", `cp -r .git copy; mv .git old && mv copy .git; ${plant(".git/hooks")}`],
   [
     "replacing a linked hooks folder",

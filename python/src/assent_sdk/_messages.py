@@ -111,6 +111,8 @@ class ResultMessage:
     permission_denials: list[dict[str, Any]] = field(default_factory=list)
     uuid: str | None = None
     pending: list[ApprovalRequest] = field(default_factory=list)
+    unanswered: list[str] = field(default_factory=list)
+    """The ids of the denials that only lacked an answer."""
 
 
 @dataclass

@@ -35,6 +35,7 @@ export interface Review {
 }
 
 export interface CommandOptions {
+  /** Copy what you keep of a chunk: its memory is used again. */
   onOutput(chunk: Buffer): void;
   /** Honoured only for a call whose `leave_sandbox` access was approved. */
   outsideSandbox?: boolean | undefined;

@@ -5,10 +5,12 @@ import { join } from "node:path";
 
 const BATCH = 8;
 const MAX_IDLE = 4 * BATCH;
+const CHUNK_BYTES = 64 * 1024;
 const READING = constants.O_RDONLY | constants.O_NONBLOCK;
 
 /** Descriptors of nameless FIFOs that no process writes to. */
 const idle: number[] = [];
+let chunks: Buffer | undefined;
 let available: boolean | undefined;
 
 function makeFifos(): void {
@@ -25,8 +27,9 @@ function makeFifos(): void {
 /**
  * A true pipe, for a child's stdout and stderr together. Node's own "pipes" are two sockets, which
  * lose the order of the two streams and make `> /dev/stderr` fail on Linux. Undefined where none can be had.
+ * A chunk is valid only during `onData`: with one buffer for all, a flood of output leaves no garbage.
  */
-export function openPipe(): { reader: Socket; writer: number } | undefined {
+export function openPipe(onData: (chunk: Buffer) => void): { reader: Socket; writer: number } | undefined {
   available ??= process.platform === "linux" && existsSync("/proc/self/fd");
   try {
     if (available && idle.length === 0) makeFifos();
@@ -37,7 +40,11 @@ export function openPipe(): { reader: Socket; writer: number } | undefined {
   if (fifo === undefined) return undefined;
   const path = `/proc/self/fd/${fifo}`;
   const writer = openSync(path, constants.O_WRONLY);
-  const reader = new (process.getBuiltinModule("net").Socket)({ fd: openSync(path, READING), writable: false });
+  chunks ??= Buffer.allocUnsafeSlow(CHUNK_BYTES);
+  const buffer = chunks;
+  const callback = (length: number): void => onData(buffer.subarray(0, length));
+  const options = { fd: openSync(path, READING), writable: false, onread: { buffer, callback } };
+  const reader = new (process.getBuiltinModule("net").Socket)(options);
   reader.on("close", () => {
     if (reader.readableEnded && idle.length < MAX_IDLE) idle.push(fifo);
     else closeSync(fifo);

@@ -18,6 +18,7 @@ export interface ProcessOptions {
   env: Record<string, string>;
   /** Its standard input. Without this it reads the end of input at once. */
   input?: string | undefined;
+  /** Without `onErrorOutput`, copy what you keep of a chunk: its memory is used again. */
   onOutput(chunk: Buffer): void;
   /** Without this, error output goes to `onOutput` too. */
   onErrorOutput?: ((chunk: Buffer) => void) | undefined;
@@ -106,8 +107,11 @@ export class ProcessFamily {
   }
 }
 
-function spawn({ file, args, cwd, env, input, onErrorOutput }: ProcessOptions, mark: string): [ChildProcess, Socket[]] {
-  const pipe = onErrorOutput ? undefined : openPipe();
+function spawn(
+  { file, args, cwd, env, input, onOutput, onErrorOutput }: ProcessOptions,
+  mark: string,
+): [ChildProcess, Socket[]] {
+  const pipe = onErrorOutput ? undefined : openPipe(onOutput);
   const output = pipe?.writer ?? "pipe";
   try {
     const child = process.getBuiltinModule("child_process").spawn(file, args, {

@@ -42,9 +42,11 @@ const pidsIn = (cwd) => readFileSync(join(cwd, "pids"), "utf8").match(/\d+/g).ma
 const ESCAPEE = process.platform === "linux" ? "(setsid sleep 60 & echo $! >> new);" : "";
 const BROOD = `echo $$ > new; (trap '' TERM; exec sleep 60) & echo $! >> new; ${ESCAPEE} mv new pids; wait`;
 
-test("SIGKILL to the host's whole group leaves no process behind", async () => {
+const UNMARKED = `exec env -i /bin/sh -c 'sleep 0.2; echo $$ > new; mv new pids; exec sleep 60'`;
+
+test.each([BROOD, UNMARKED])("SIGKILL to the host's whole group leaves no process behind: %s", async (command) => {
   const cwd = folder();
-  const calls = JSON.stringify([["Bash", { command: BROOD }]]);
+  const calls = JSON.stringify([["Bash", { command }]]);
   const child = spawn(process.execPath, [host, calls], { cwd, detached: true, stdio: "ignore" });
   onTestFinished(() => child.kill());
   await expect.poll(() => existsSync(join(cwd, "pids"))).toBe(true);

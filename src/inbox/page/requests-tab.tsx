@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { useEffect, useMemo, useRef, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { ApprovalRequest, Ending } from "../../core/permissions.ts";
 import { titleOf } from "../titles.ts";
 import { BatchPane } from "./batch.tsx";
@@ -79,7 +79,8 @@ export function RequestsTab({ feed, openId, announce }: Props): JSX.Element {
 
   const toggleAll = (): void => pick(picked.length > 0 ? [] : rows.filter(mayPick).map(({ id }) => id));
   const review = (): void => setReviewing(picked.length > 0);
-  useEffect(() => setReviewing(false), [openId, picked.length === 0]);
+  // Before the paint: after it, this would undo a review that a quick key had just opened.
+  useLayoutEffect(() => setReviewing(false), [openId, picked.length === 0]);
   useKeys(
     reviewing
       ? {}

@@ -35,11 +35,11 @@ class CompiledRules implements Rules {
   }
 
   suggest(call: Call, situation: Situation, verdict: Verdict): string[] {
-    return suggest(this, call, situation, verdict);
+    return suggest(this.lists.allow, this.places, call, situation, verdict);
   }
 
   removes(tool: string): boolean {
-    return this.lists.deny.bare(tool).length > 0;
+    return this.lists.deny.size > 0 && this.lists.deny.bare(tool).length > 0;
   }
 
   restricts(access: Access, tool = "Bash"): boolean {

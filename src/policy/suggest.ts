@@ -1,11 +1,13 @@
 import { dirname } from "node:path";
-import type { CommandAccess, FileAccess, JudgedAccess } from "../core/access.ts";
-import type { Call, Places, Rules, Situation, Verdict } from "../core/rules.ts";
+import type { Access, CommandAccess, FileAccess } from "../core/access.ts";
+import type { Call, Places, Situation, Verdict } from "../core/rules.ts";
 import { hasHole } from "../shell/holes.ts";
 import { programName } from "../shell/spellings.ts";
 import { ALSO_WRITES, DESTRUCTIVE, NEEDS_NEXT_WORD, NO_SUBCOMMANDS, RUNS_ANYTHING, RUNS_ELSEWHERE } from "./breadth.ts";
 import { layersOf } from "./command-match.ts";
+import { coverOf } from "./cover.ts";
 import { below } from "./path-pattern.ts";
+import { RuleList, readRules } from "./rule-list.ts";
 import { inWorkspace, isSecret, protectedName, touchesState } from "./special-paths.ts";
 
 const MAX_LENGTH = 120;
@@ -86,7 +88,7 @@ function fileRules(access: FileAccess, places: Places): string[] {
 }
 
 /** Best first. */
-function rulesFor(access: JudgedAccess, tool: string, places: Places): string[] {
+function rulesFor(access: Access, tool: string, places: Places): string[] {
   switch (access.action) {
     case "execute_command":
       return commandRules(access);
@@ -102,27 +104,45 @@ function rulesFor(access: JudgedAccess, tool: string, places: Places): string[] 
   }
 }
 
-/** Adds a rule for the first open access until none is left, so that what comes out is proved by `decide` itself. */
-function build(rules: Rules, call: Call, situation: Situation, first: Verdict, choice: number): string | undefined {
+/**
+ * Adds a rule for the first open access until none is left. Nothing but a lack of cover holds the call back, so what
+ * comes out is proved by the same `coverOf` that will judge it.
+ */
+function build(
+  allow: RuleList,
+  places: Places,
+  call: Call,
+  situation: Situation,
+  first: readonly string[],
+  choice: number,
+): string | undefined {
   const chosen: string[] = [];
-  for (let verdict = first; verdict.behavior !== "allow"; ) {
-    const open = verdict.accesses.filter(({ covered }) => !covered);
-    // A command's rule also covers its operands.
-    const next = open.find(({ action }) => action === "execute_command") ?? open[0];
-    if (verdict.basis !== "open" || !next || chosen.length === MAX_RULES) return undefined;
-    const options = rulesFor(next, call.tool, rules.places).filter(
-      (rule) => rule.length <= MAX_LENGTH && !chosen.includes(rule) && !/^(Task|WebFetch)\(.*\*/.test(rule),
-    );
+  for (let options = first; chosen.length < MAX_RULES; ) {
     const rule = options[choice] ?? options[0];
-    if (rule === undefined) return undefined;
+    if (rule === undefined) break;
     chosen.push(rule);
-    verdict = rules.with([{ source: "suggestion", allow: [chosen.join(", ")], lenient: true }]).decide(call, situation);
+    const text = chosen.join(", ");
+    const added = readRules({ source: "suggestion", allow: [text], lenient: true }, "allow", places, () => {});
+    const covers = coverOf(new RuleList(added, false, places, allow), call, situation, places);
+    if (covers.every(({ covered }) => covered)) return text;
+    options = optionsFor(call, covers, places).filter((option) => !chosen.includes(option));
   }
-  return chosen.join(", ") || undefined;
+  return undefined;
 }
 
-export function suggest(rules: Rules, call: Call, situation: Situation, verdict: Verdict): string[] {
+function optionsFor({ tool, accesses }: Call, covers: readonly { covered: boolean }[], places: Places): string[] {
+  const open = accesses.filter((_, index) => !covers[index]?.covered);
+  // A command's rule also covers its operands.
+  const next = open.find(({ action }) => action === "execute_command") ?? open[0];
+  return (next ? rulesFor(next, tool, places) : []).filter(
+    (rule) => rule.length <= MAX_LENGTH && !/^(Task|WebFetch)\(.*\*/.test(rule),
+  );
+}
+
+export function suggest(allow: RuleList, places: Places, call: Call, situation: Situation, verdict: Verdict): string[] {
   if (verdict.basis !== "open" || call.accesses.length > MAX_ACCESSES) return [];
-  const built = [0, 1].map((choice) => build(rules, call, situation, verdict, choice));
-  return [...new Set(built)].filter((rule) => rule !== undefined);
+  const first = optionsFor(call, verdict.accesses, places);
+  const best = build(allow, places, call, situation, first, 0);
+  const other = build(allow, places, call, situation, first, 1);
+  return [best, other === best ? undefined : other].filter((rule) => rule !== undefined);
 }

@@ -52,9 +52,11 @@ export class MessagesDialect implements Dialect {
       output_config: effort && { effort },
       cache_control: this.#marksLastBlock ? undefined : CACHE,
     };
-    const body = openBody({ origin, settings, system, tools, messages }, FORMAT);
+    const [opening, history] = openBody({ origin, settings, system, tools, messages }, FORMAT);
     const marked = this.#marksLastBlock && messages.at(-1)?.role === "user";
-    return marked ? [body.subarray(0, -MESSAGE_END.length), CLOSE_BODY_MARKED] : [body, CLOSE_BODY];
+    return marked
+      ? [opening, history.subarray(0, -MESSAGE_END.length), CLOSE_BODY_MARKED]
+      : [opening, history, CLOSE_BODY];
   }
 
   reader(reply: ReplyBuilder): (data: string) => boolean {

@@ -36,39 +36,57 @@ export interface BodyFormat {
   turn(turn: Turn): object[];
 }
 
-/** A conversation's last request, less its closing brackets. The next one only appends to it. */
-class Body {
-  readonly #parts: BodyParts;
-  readonly #settings: string;
-  readonly #format: BodyFormat;
-  readonly #messages: Message[] = [];
-  #bytes = Buffer.alloc(0);
-  #length = 0;
+const NO_BYTES = Buffer.alloc(0);
 
-  constructor(parts: BodyParts, settings: string, format: BodyFormat) {
-    this.#parts = { ...parts, tools: [...parts.tools] };
+/** A request up to its first turn. */
+class Opening {
+  readonly bytes: Buffer;
+  readonly origin: string;
+  readonly #system: string;
+  readonly #tools: readonly ToolSpec[];
+  readonly #settings: string;
+
+  constructor({ origin, system, tools }: BodyParts, settings: string, format: BodyFormat) {
+    this.bytes = Buffer.from(`${settings.slice(0, -1)},${format.opening(system, tools)}`);
+    this.origin = origin;
+    this.#system = system;
+    this.#tools = [...tools];
     this.#settings = settings;
-    this.#format = format;
-    this.#write(`${settings.slice(0, -1)},${format.opening(parts.system, parts.tools)}`);
   }
 
-  leadsTo({ origin, system, tools, messages }: BodyParts, settings: string): boolean {
-    const own = this.#parts;
+  fits({ origin, system, tools }: BodyParts, settings: string): boolean {
     return (
-      origin === own.origin &&
+      origin === this.origin &&
       settings === this.#settings &&
-      system === own.system &&
-      tools.length === own.tools.length &&
-      startsWith(tools, own.tools) &&
-      startsWith(messages, this.#messages) &&
-      // One more message of the same role would change the last turn.
-      messages[this.#messages.length]?.role !== this.#messages.at(-1)?.role
+      system === this.#system &&
+      tools.length === this.#tools.length &&
+      startsWith(tools, this.#tools)
     );
+  }
+}
+
+/** A conversation's last request, less its closing brackets. The next one only appends to it. */
+class Body {
+  readonly opening: Opening;
+  readonly #format: BodyFormat;
+  readonly #messages: Message[] = [];
+  #bytes: Buffer = NO_BYTES;
+  #length = 0;
+
+  constructor(opening: Opening, format: BodyFormat) {
+    this.opening = opening;
+    this.#format = format;
+  }
+
+  leadsTo(messages: readonly Message[]): boolean {
+    const own = this.#messages;
+    // One more message of the same role would change the last turn.
+    return startsWith(messages, own) && messages[own.length]?.role !== own.at(-1)?.role;
   }
 
   extendTo(messages: readonly Message[]): Buffer {
     const added = messages.slice(this.#messages.length);
-    const wire = turnsOf(added, this.#parts.origin).flatMap((turn) => this.#format.turn(turn));
+    const wire = turnsOf(added, this.opening.origin).flatMap((turn) => this.#format.turn(turn));
     if (wire.length > 0) this.#write(`${this.#messages.length > 0 ? "," : ""}${toJson(wire).slice(1, -1)}`);
     for (const message of added) this.#messages.push(message);
     return this.#bytes.subarray(0, this.#length);
@@ -77,7 +95,7 @@ class Body {
   #write(text: string): void {
     const needed = this.#length + Buffer.byteLength(text);
     if (needed > this.#bytes.length) {
-      const larger = Buffer.allocUnsafeSlow(Math.ceil(needed * 1.5));
+      const larger = Buffer.allocUnsafe(Math.ceil(needed * 1.5));
       this.#bytes.copy(larger, 0, 0, this.#length);
       this.#bytes = larger;
     }
@@ -86,22 +104,27 @@ class Body {
 }
 
 function startsWith<Item>(list: readonly Item[], start: readonly Item[]): boolean {
-  return start.every((item, index) => item === list[index]);
+  for (let index = 0; index < start.length; index++) if (start[index] !== list[index]) return false;
+  return true;
 }
 
 /** By a conversation's first message. Held weakly, so a session that waits does not keep its history twice. */
 const bodies = new WeakMap<object, WeakRef<Body>>();
 
+/** Most sessions of a process begin alike. */
+let lastOpening: Opening | undefined;
+
 /** The request's JSON up to the end of its last message. Only what is new since the last step is serialised. */
-export function openBody(parts: BodyParts, format: BodyFormat): Buffer {
+export function openBody(parts: BodyParts, format: BodyFormat): [opening: Buffer, history: Buffer] {
   const key = parts.messages[0] ?? parts;
   const settings = JSON.stringify(parts.settings);
   let body = bodies.get(key)?.deref();
-  if (!body?.leadsTo(parts, settings)) {
-    body = new Body(parts, settings, format);
+  if (!body?.opening.fits(parts, settings) || !body.leadsTo(parts.messages)) {
+    if (!lastOpening?.fits(parts, settings)) lastOpening = new Opening(parts, settings, format);
+    body = new Body(lastOpening, format);
     bodies.set(key, new WeakRef(body));
   }
-  return body.extendTo(parts.messages);
+  return [body.opening.bytes, body.extendTo(parts.messages)];
 }
 
 export const CLOSE_BODY = Buffer.from("]}");

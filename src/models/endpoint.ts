@@ -1,8 +1,9 @@
 import type { Environment } from "../core/environment.ts";
 import { ModelError, type ModelRequest } from "../core/model.ts";
+import type { HttpProxy } from "../workspace/proxy.ts";
 import type { Failure } from "./failure.ts";
-import { postForEvents, type Route } from "./http.ts";
-import { routeTo } from "./proxy.ts";
+import { type Address, addressOf, postForEvents } from "./http.ts";
+import { proxyTo } from "./proxy.ts";
 import type { ReplyBuilder } from "./reply.ts";
 import type { Adapter } from "./retry.ts";
 
@@ -47,7 +48,7 @@ export class WireAdapter implements Adapter {
   readonly #endpoint: Endpoint;
   readonly #dialect: Dialect;
   readonly #env: Environment;
-  #route: Route | undefined;
+  #route: { address: Address; proxy: HttpProxy | undefined } | undefined;
 
   constructor(endpoint: Endpoint, dialect: Dialect, env: Environment) {
     this.cures = endpoint.cures;
@@ -60,19 +61,21 @@ export class WireAdapter implements Adapter {
 
   async attempt(request: ModelRequest, reply: ReplyBuilder, stallMs: number): Promise<void> {
     const dialect = this.#dialect;
-    this.#route ??= await this.#findRoute();
-    const headers = { ...dialect.headers, ...(await this.#endpoint.authorize()) };
+    const { base, direct } = this.#endpoint;
+    const address = this.#route?.address ?? addressOf(base, dialect.path);
+    this.#route ??= { address, proxy: direct ? undefined : await proxyTo(address.url, this.#env) };
+    const headers = Object.assign({}, dialect.headers, await this.#endpoint.authorize());
     const { signal } = request;
     const onData = dialect.reader(reply);
-    return postForEvents({ ...this.#route, headers, body: dialect.body(request), signal, stallMs, onData });
-  }
-
-  #findRoute(): Route | Promise<Route> {
-    const { base, direct } = this.#endpoint;
-    const url = new URL(base);
-    // The query stays, since Azure needs it.
-    url.pathname = url.pathname.replace(/\/+$/, "") + this.#dialect.path;
-    return direct ? { url } : routeTo(url, this.#env);
+    return postForEvents({
+      address,
+      proxy: this.#route.proxy,
+      headers,
+      body: dialect.body(request),
+      signal,
+      stallMs,
+      onData,
+    });
   }
 
   adapt(failure: Failure): string | undefined {

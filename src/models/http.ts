@@ -1,4 +1,5 @@
-import type { Agent, ClientRequest, IncomingMessage, OutgoingHttpHeaders } from "node:http";
+import type { Agent, ClientRequest, IncomingMessage, OutgoingHttpHeaders, RequestOptions } from "node:http";
+import { urlToHttpOptions } from "node:url";
 import { createParser } from "eventsource-parser";
 import { messageOf } from "../core/errors.ts";
 import type { HttpProxy } from "../workspace/proxy.ts";
@@ -12,12 +13,15 @@ const MAX_ERROR_BODY = 64 * 2 ** 10;
 /** How long to wait, after the last event, for the response to end and free its socket. */
 const LINGER_MS = 250;
 
-export interface Route {
+export interface Address {
   url: URL;
-  proxy?: HttpProxy | undefined;
+  /** Given the URL itself, Node would take it apart for every request, and copy all its parts three times. */
+  target: RequestOptions;
 }
 
-export interface Post extends Route {
+export interface Post {
+  address: Address;
+  proxy: HttpProxy | undefined;
   headers: OutgoingHttpHeaders;
   body: Buffer[];
   signal: AbortSignal;
@@ -26,13 +30,26 @@ export interface Post extends Route {
   onData(data: string): boolean;
 }
 
+/** Most sessions of a process go to the same place. */
+let last: { base: string; path: string; address: Address } | undefined;
+
+export function addressOf(base: URL, ending: string): Address {
+  if (last?.base === base.href && last.path === ending) return last.address;
+  const url = new URL(base);
+  // The query stays, since Azure needs it.
+  url.pathname = url.pathname.replace(/\/+$/, "") + ending;
+  const { protocol, hostname, port, path, auth } = urlToHttpOptions(url);
+  last = { base: base.href, path: ending, address: { url, target: { protocol, hostname, port, path, auth } } };
+  return last.address;
+}
+
 const agents: Record<string, Agent> = {};
 
 const clientFor = ({ protocol }: URL): typeof import("node:http") | typeof import("node:https") =>
   protocol === "https:" ? process.getBuiltinModule("https") : process.getBuiltinModule("http");
 
 /** An agent's idle sockets do not keep Node alive. */
-function agentFor({ url, proxy }: Route): Agent {
+function agentFor({ address: { url }, proxy }: Post): Agent {
   if (proxy) return proxy.agent;
   const agent = agents[url.protocol] ?? new (clientFor(url).Agent)({ keepAlive: true, maxFreeSockets: 1024 });
   agents[url.protocol] = agent;
@@ -40,13 +57,16 @@ function agentFor({ url, proxy }: Route): Agent {
 }
 
 function open(post: Post): ClientRequest {
-  const { url, headers, body } = post;
+  const { address, body } = post;
   const length = body.reduce((sum, part) => sum + part.length, 0);
-  const request = clientFor(url).request(url, {
-    method: "POST",
-    agent: agentFor(post),
-    headers: { ...headers, "content-type": "application/json", "user-agent": "assent-sdk", "content-length": length },
-  });
+  // On Node 20, a spread that further fields follow takes many times as long.
+  const headers = Object.assign(
+    { "content-type": "application/json", "user-agent": "assent-sdk", "content-length": length },
+    post.headers,
+  );
+  const request = clientFor(address.url).request(
+    Object.assign({ method: "POST", agent: agentFor(post), headers }, address.target),
+  );
   for (const part of body) request.write(part);
   return request.end();
 }
@@ -54,9 +74,11 @@ function open(post: Post): ClientRequest {
 /** Posts JSON and reads server-sent events until the response ends. Rejects with a `Failure`, or on abort. */
 export function postForEvents(post: Post): Promise<void> {
   return new Promise((resolve, reject) => {
-    const place = post.proxy ? `${post.url.host} through the proxy ${post.proxy.host}` : post.url.host;
+    const { host } = post.address.url;
+    const place = post.proxy ? `${host} through the proxy ${post.proxy.host}` : host;
     let request = open(post);
     let linger: NodeJS.Timeout | undefined;
+    let whole = false;
     let settled = false;
     let reopened = false;
     const watchdog = watch(post.signal, post.stallMs, abandon);
@@ -66,7 +88,7 @@ export function postForEvents(post: Post): Promise<void> {
       watchdog.stop();
       clearTimeout(linger);
       // After the last event the reply is whole, whatever becomes of the connection.
-      if (failure && !linger) reject(failure);
+      if (failure && !whole) reject(failure);
       else resolve();
     }
 
@@ -94,11 +116,12 @@ export function postForEvents(post: Post): Promise<void> {
       const reader = new ResponseReader(response, post);
       response.setEncoding("utf8").on("error", onDrop);
       response.on("data", (chunk: string) => {
-        if (settled || linger) return;
+        if (settled || whole) return;
         watchdog.feed();
         try {
           reader.feed(chunk);
-          if (reader.done) linger = setTimeout(abandon, LINGER_MS);
+          whole = reader.done;
+          if (whole && !response.complete) linger = setTimeout(abandon, LINGER_MS);
         } catch (error) {
           abandon(error);
         }
@@ -177,6 +200,6 @@ class ResponseReader {
     if (statusCode < 300 && (!body || type.includes("event-stream"))) return transient("the stream had no events");
     // A redirect is not followed: the key would go with it.
     const got = `HTTP ${statusCode} (${headers.location ? `a redirect to ${headers.location}` : type})`;
-    return new Failure("invalid_request", `${this.#post.url.host} sent ${got}, not a stream`, { status: 404 });
+    return new Failure("invalid_request", `${this.#post.address.url.host} sent ${got}, not a stream`, { status: 404 });
   }
 }

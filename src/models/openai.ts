@@ -36,7 +36,7 @@ export class ChatDialect implements Dialect {
       max_completion_tokens: snowflake ? SNOWFLAKE_OUTPUT_CAP : undefined,
       reasoning_effort: efforts[this.#effort],
     };
-    return [openBody({ origin, settings, system, tools, messages }, this.#format), CLOSE_BODY];
+    return [...openBody({ origin, settings, system, tools, messages }, this.#format), CLOSE_BODY];
   }
 
   reader(reply: ReplyBuilder): (data: string) => boolean {

@@ -1,12 +1,11 @@
 import type { Environment } from "../core/environment.ts";
 import { messageOf } from "../core/errors.ts";
 import { ModelError } from "../core/model.ts";
-import { proxyFor } from "../workspace/proxy.ts";
-import type { Route } from "./http.ts";
+import { type HttpProxy, proxyFor } from "../workspace/proxy.ts";
 
-export async function routeTo(url: URL, env: Environment): Promise<Route> {
+export async function proxyTo(url: URL, env: Environment): Promise<HttpProxy | undefined> {
   try {
-    return { url, proxy: await proxyFor(url, env) };
+    return await proxyFor(url, env);
   } catch (error) {
     throw new ModelError("invalid_request", messageOf(error));
   }

@@ -41,11 +41,11 @@ test.each([
   ["[2001:db8::5]", "2001:db8::/32"],
 ])("%s is exempted by NO_PROXY=%s", async (host, NO_PROXY) => {
   // Only the choice of a route: nothing is sent.
-  const { routeTo } = await import("../../src/models/proxy.ts");
+  const { proxyTo } = await import("../../src/models/proxy.ts");
   const { Environment } = await import("../../src/core/environment.ts");
   const env = new Environment({ HTTPS_PROXY: "127.0.0.1:1", NO_PROXY });
-  expect((await routeTo(new URL(`https://${host}`), env)).proxy).toBeUndefined();
-  expect((await routeTo(new URL("https://othermodel.test"), env)).proxy).toBeDefined();
+  expect(await proxyTo(new URL(`https://${host}`), env)).toBeUndefined();
+  expect(await proxyTo(new URL("https://othermodel.test"), env)).toBeDefined();
 });
 
 test("a proxy is given the whole URL and its password, turn after turn", async () => {

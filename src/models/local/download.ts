@@ -15,7 +15,7 @@ import { pipeline } from "node:stream/promises";
 import { setTimeout } from "node:timers/promises";
 import type { Environment } from "../../core/environment.ts";
 import { Failure, FEW_RETRIES, networkFailure, transient } from "../failure.ts";
-import { routeTo } from "../proxy.ts";
+import { proxyTo } from "../proxy.ts";
 import { draftPath, draftsOf } from "./drafts.ts";
 
 const MAX_REDIRECTS = 5;
@@ -105,7 +105,7 @@ async function fetchRest(part: string, job: Download): Promise<void> {
 }
 
 async function get(url: URL, from: number, job: Download, redirects = 0): Promise<IncomingMessage> {
-  const { proxy } = await routeTo(url, job.env);
+  const proxy = await proxyTo(url, job.env);
   const headers = { "user-agent": "assent-sdk", ...(from > 0 && { range: `bytes=${from}-` }) };
   const options = { agent: proxy?.agent ?? false, headers, signal: job.signal, timeout: STALL_MS };
   const response = await new Promise<IncomingMessage>((resolve, reject) => {

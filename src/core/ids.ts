@@ -1,4 +1,9 @@
-export const uuid = (): string => process.getBuiltinModule("crypto").randomUUID();
+let crypto: typeof import("node:crypto") | undefined;
+
+export function uuid(): string {
+  crypto ??= process.getBuiltinModule("crypto");
+  return crypto.randomUUID();
+}
 
 /** For a flood of events: these share a random stem, and so take a fraction of the time and memory. */
 export function uuidSeries(): () => string {

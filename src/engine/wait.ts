@@ -26,7 +26,10 @@ export class Wait {
     this.first = new Promise((resolve) => {
       this.#resolve = resolve;
     });
-    this.#timer = setTimeout(() => this.#watch(), WATCH_AFTER_MS);
+    // By the next tick, a callback that needs nobody has answered, and no timer is made.
+    process.nextTick(() => {
+      if (this.#resolve) this.#timer = setTimeout(() => this.#watch(), WATCH_AFTER_MS);
+    });
     agent.controller.signal.addEventListener("abort", this);
     try {
       // Copies: whatever the callback does to them, the stored input is what runs.

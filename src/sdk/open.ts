@@ -9,7 +9,7 @@ import { describeSurroundings } from "../engine/prompt.ts";
 import { Session, type SessionParts } from "../engine/session.ts";
 import { BUILT_IN_AGENTS } from "../engine/task-tool.ts";
 import { type Entry, LOG_VERSION, type SessionConfig } from "../log/entries.ts";
-import { fold } from "../log/fold.ts";
+import { apply, fold } from "../log/fold.ts";
 import { indexOfMessage } from "../log/fork.ts";
 import { compileRules } from "../policy/rules.ts";
 import { readInstructions } from "../settings/instructions.ts";
@@ -89,9 +89,14 @@ async function wire(
   started.push(shell, servers);
   await servers.start(options.mcpServers, settings.mcpServers);
   const store = options.persistSession === false ? memoryStore() : shared;
-  const lease =
-    history?.lease ??
-    (await store.create({ id: state.id, cwd: places.cwd.realPath, tenant: state.tenant, createdAt }, entries));
+  let lease = history?.lease;
+  if (!lease) {
+    // A new log begins with its rules, so that no crash leaves it without them.
+    const opening = facts.splice(0).map((fact): Entry => Object.assign(fact, { at: Date.now() }));
+    for (const entry of opening) apply(state, entry);
+    const info = { id: state.id, cwd: places.cwd.realPath, tenant: state.tenant, createdAt };
+    lease = await store.create(info, entries.concat(opening));
+  }
   started.push({ close: lease.release.bind(lease) });
 
   const hasApprover = !isUnattended(options, settings);

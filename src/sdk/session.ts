@@ -24,6 +24,8 @@ import type { CortexCodeSession, QueryInitializationResult, SessionOptions } fro
 const BYPASS_WARNING =
   'Under bypassPermissions every tool runs, not only those in allowedTools. To limit the agent, use "tools" or "disallowedTools".';
 
+const CLOSED = new Stop("pause", "The session was closed.");
+
 export function createCortexCodeSession(options?: SessionOptions): Promise<CortexCodeSession> {
   return HostSession.open(options, new EventQueue());
 }
@@ -230,8 +232,7 @@ export class HostSession implements CortexCodeSession {
     const engine = this.#engine;
     const { parts } = engine;
     engine.closed = true;
-    if (engine.advancing || engine.subagents.size + engine.lateWaits.size > 0)
-      engine.stop(new Stop("pause", "The session was closed."));
+    if (engine.advancing || engine.subagents.size + engine.lateWaits.size > 0) engine.stop(CLOSED);
     this.#stopListening?.();
     await this.idle();
     // A store that fails here has lost nothing: the log is resumable as it stands.

@@ -10,7 +10,7 @@ function foldersUpFrom(cwd: string): string[] {
   const folders: string[] = [];
   for (let folder = cwd; folder !== folders.at(-1); folder = dirname(folder)) {
     folders.push(folder);
-    if (present(join(folder, ".git"))) return folders;
+    if (present(`${folder}/.git`)) return folders;
   }
   return [cwd];
 }

@@ -1,7 +1,7 @@
-import { linkSync, statSync, writeFileSync } from "node:fs";
+import { linkSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { uuid } from "../../core/ids.ts";
 import { sessionHeld } from "../errors.ts";
-import { codeOf, inFolder, namesIn, parseRecord, readText, remove } from "./disk.ts";
+import { codeOf, inFolder, namesIn, parseRecord, readText, remove, unlessMissing } from "./disk.ts";
 import { type Holder, isAlive, thisProcess } from "./holder.ts";
 
 interface Claim extends Holder {
@@ -83,6 +83,6 @@ export function unlock(root: string, sessionId: string, serial: number): void {
   const path = lockPath(root, sessionId);
   if (taken.get(path) !== serial) return;
   taken.delete(path);
-  const holder = parseRecord<Claim>(readText(path));
+  const holder = parseRecord<Claim>(unlessMissing(() => readFileSync(path, "utf8")));
   if (holder?.pid === process.pid && holder.scope === thisProcess().scope) remove(path);
 }

@@ -5,8 +5,8 @@ import type { Shell } from "../core/tool.ts";
 import { sandboxSituation } from "../engine/judge.ts";
 import type { SessionConfig } from "../log/entries.ts";
 import type { Parts } from "../sandbox/requirements.ts";
+import { hostShell } from "../workspace/host-shell.ts";
 import { findPlaces } from "../workspace/paths.ts";
-import { hostShell } from "../workspace/processes.ts";
 import type { SessionOptions } from "./types.ts";
 
 async function partsFor(env: Environment, { roots }: Places): Promise<Parts | string> {

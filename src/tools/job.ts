@@ -55,7 +55,12 @@ export async function startJob(command: string, options: JobOptions, context: Ru
 }
 
 function exitText({ code, signal }: Awaited<RunningCommand["exited"]>): string {
-  return code === null ? `Ended by ${signal}.` : `Exit code ${code}.`;
+  if (code === 0) return "Exit code 0.";
+  const { signals } = process.getBuiltinModule("os").constants;
+  // A shell reports a signal as 128 and its number, so the two cannot always be told apart.
+  const status = code ?? 128 + signals[signal as NodeJS.Signals];
+  const name = Object.entries(signals).find(([, number]) => status === 128 + number)?.[0];
+  return `Exit code ${status}${name ? `, as from ${name}` : ""}.`;
 }
 
 /** Output, then a line about it. */

@@ -25,9 +25,24 @@ function makeFifos(): void {
 }
 
 /**
+ * Reads the pipe at `path`, if it can be opened. A chunk is valid only during `onData`: with one buffer for all, a
+ * flood of output leaves no garbage.
+ */
+export function readPipe(path: string, onData: (chunk: Buffer) => void): Socket | undefined {
+  chunks ??= Buffer.allocUnsafeSlow(CHUNK_BYTES);
+  const buffer = chunks;
+  const callback = (length: number): void => onData(buffer.subarray(0, length));
+  try {
+    const options = { fd: openSync(path, READING), writable: false, onread: { buffer, callback } };
+    return new (process.getBuiltinModule("net").Socket)(options).on("error", () => {});
+  } catch {
+    return undefined;
+  }
+}
+
+/**
  * A true pipe, for a child's stdout and stderr together. Node's own "pipes" are two sockets, which
  * lose the order of the two streams and make `> /dev/stderr` fail on Linux. Undefined where none can be had.
- * A chunk is valid only during `onData`: with one buffer for all, a flood of output leaves no garbage.
  */
 export function openPipe(onData: (chunk: Buffer) => void): { reader: Socket; writer: number } | undefined {
   available ??= process.platform === "linux" && existsSync("/proc/self/fd");
@@ -40,11 +55,11 @@ export function openPipe(onData: (chunk: Buffer) => void): { reader: Socket; wri
   if (fifo === undefined) return undefined;
   const path = `/proc/self/fd/${fifo}`;
   const writer = openSync(path, constants.O_WRONLY);
-  chunks ??= Buffer.allocUnsafeSlow(CHUNK_BYTES);
-  const buffer = chunks;
-  const callback = (length: number): void => onData(buffer.subarray(0, length));
-  const options = { fd: openSync(path, READING), writable: false, onread: { buffer, callback } };
-  const reader = new (process.getBuiltinModule("net").Socket)(options);
+  const reader = readPipe(path, onData);
+  if (!reader) {
+    for (const fd of [writer, fifo]) closeSync(fd);
+    return undefined;
+  }
   reader.on("close", () => {
     if (reader.readableEnded && idle.length < MAX_IDLE) idle.push(fifo);
     else closeSync(fifo);

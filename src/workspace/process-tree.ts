@@ -7,8 +7,6 @@ const GRACE_MS = 300;
 const POLL_MS = 10;
 const MARK_VALUE = new RegExp(`${MARK}=([\\d.]+)`);
 
-type MarkTest = (mark: string) => boolean;
-
 /** Whether there was such a process or, for a negative id, such a group. */
 export function sendSignal(id: number, signal: NodeJS.Signals | 0): boolean {
   try {
@@ -68,25 +66,25 @@ function sharedScan(): Promise<Sighting[]> {
   return nextScan;
 }
 
-/** Processes that carry such a mark or share a leader's session, with all their descendants. */
-async function findProcesses(isMeant: MarkTest, leaders: ReadonlySet<number>): Promise<number[]> {
+/** Processes that carry one of the marks or share a leader's session, with all their descendants. */
+async function findProcesses(marks: ReadonlySet<string>, leaders: ReadonlySet<number>): Promise<number[]> {
   const sightings = await sharedScan();
   const found = new Set(
-    sightings.filter(({ session, mark }) => leaders.has(session) || isMeant(mark)).map(({ pid }) => pid),
+    sightings.filter(({ session, mark }) => leaders.has(session) || marks.has(mark)).map(({ pid }) => pid),
   );
   for (const member of found) for (const { pid, parent } of sightings) if (parent === member) found.add(pid);
   return [...found];
 }
 
 /** Ends the leaders' groups and, on Linux, whatever left them. */
-export async function stopProcesses(isMeant: MarkTest, leaders: ReadonlySet<number>): Promise<void> {
+export async function stopProcesses(marks: ReadonlySet<string>, leaders: ReadonlySet<number>): Promise<void> {
   const groups = [...leaders].map((pid) => -pid);
   hasProc ??= procFile(process.pid, "stat") !== "";
   const isAlive = (id: number): boolean => (hasProc ? liveProcess(id) !== undefined : sendSignal(id, 0));
   let targets: number[] = [];
   // The last round is for what was forked while the one before it looked.
   for (const signal of ["SIGTERM", "SIGKILL", "SIGKILL"] as const) {
-    const found = hasProc ? await findProcesses(isMeant, leaders) : groups;
+    const found = hasProc ? await findProcesses(marks, leaders) : groups;
     targets = [...new Set([...targets, ...found])].filter(isAlive);
     if (targets.length === 0) return;
     for (const id of signal === "SIGKILL" ? [...groups, ...targets] : targets) sendSignal(id, signal);

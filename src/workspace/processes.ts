@@ -1,9 +1,7 @@
-import type { ChildProcess } from "node:child_process";
 import { closeSync, existsSync } from "node:fs";
 import type { Socket } from "node:net";
-import type { Environment } from "../core/environment.ts";
 import { messageOf } from "../core/errors.ts";
-import type { RunningCommand, Shell } from "../core/tool.ts";
+import type { RunningCommand } from "../core/tool.ts";
 import { codeOf } from "./files.ts";
 import { openPipe } from "./pipes.ts";
 import { sendSignal, stopProcesses } from "./process-tree.ts";
@@ -24,74 +22,73 @@ export interface ProcessOptions {
   onErrorOutput?: ((chunk: Buffer) => void) | undefined;
 }
 
-type Exit = Awaited<RunningCommand["exited"]>;
+export type Exit = Awaited<RunningCommand["exited"]>;
 
 /** How long to wait, after a process has exited, for the output of children that keep its pipe open. */
 const DRAIN_MS = 100;
 const GROUP_POLL_MS = 1000;
 const CANNOT_START = 127;
 
-let families = 0;
+/** A process that leads a session of its own, and carries `mark`. */
+export interface Started {
+  /** Undefined if it could not start after all. */
+  pid: number | undefined;
+  mark: string;
+  outputs: Socket[];
+  exited: Promise<Exit>;
+  unref(): void;
+}
+
+let marks = 0;
+export const newMark = (): string => String(++marks);
 
 /** Processes that end together, with everything that they started. */
 export class ProcessFamily {
-  readonly #mark = `${++families}.`;
-  /** The leaders whose groups still have members, by mark. */
-  readonly #leaders = new Map<string, number>();
+  /** By mark. A leader's id is kept while its group has members. */
+  readonly #leaders = new Map<string, number | undefined>();
   #stopping: Promise<void> | undefined;
-  #started = 0;
 
   /** Never throws: a process that cannot start says why on its error output, and exits with 127. */
   start(options: ProcessOptions): RunningCommand {
-    const { onOutput, onErrorOutput = onOutput } = options;
-    const mark = `${this.#mark}${++this.#started}`;
-    const failed = (error: unknown): Exit => {
-      onErrorOutput(Buffer.from(`Could not start ${options.file}: ${whyNotStarted(error, options.cwd)}\n`));
-      return { code: CANNOT_START, signal: null };
-    };
-    let child: ChildProcess;
-    let outputs: Socket[];
     try {
-      [child, outputs] = spawn(options, mark);
+      return this.adopt(spawn(options));
     } catch (error) {
-      return { exited: Promise.resolve(failed(error)), kill() {}, unref() {} };
+      return { exited: Promise.resolve(notStarted(options, error)), kill() {}, unref() {} };
     }
-    for (const output of outputs) output.on("data", output === child.stderr ? onErrorOutput : onOutput);
-    const { pid } = child;
-    if (pid !== undefined) this.#watch(child, pid, mark);
+  }
 
+  adopt({ pid, mark, outputs, exited, unref }: Started): RunningCommand {
+    if (pid !== undefined) void exited.then(this.#watch(pid, mark));
     let killed = false;
-    const exited = new Promise<Exit>((resolve) => {
-      child.on("error", (error) => resolve(failed(error)));
-      child.on("exit", (code, signal) => resolve({ code, signal }));
-    }).then(async (exit) => {
-      // An interrupt stops several commands, and is over only when all of them are.
-      if (killed) await this.#stopping;
-      await drained(outputs);
-      return exit;
-    });
     return {
-      exited,
+      exited: exited.then(async (exit) => {
+        // An interrupt stops several commands, and is over only when all of them are.
+        if (killed) await this.#stopping;
+        await drained(outputs);
+        return exit;
+      }),
       kill: () => {
         if (killed) return;
         killed = true;
-        const leader = this.#leaders.get(mark);
-        const stopped = stopProcesses((each) => each === mark, new Set(leader === undefined ? [] : [leader]));
-        this.#stopping = Promise.allSettled([this.#stopping, stopped]).then(() => {});
+        this.#stopping = Promise.allSettled([this.#stopping, this.#stop([mark])]).then(() => {});
       },
       unref() {
-        child.unref();
+        unref();
         for (const output of outputs) output.unref();
       },
     };
   }
 
   async close(): Promise<void> {
-    if (this.#started === 0) return;
-    await stopProcesses((mark) => mark.startsWith(this.#mark), new Set(this.#leaders.values()));
+    if (this.#leaders.size > 0) await this.#stop([...this.#leaders.keys()]);
   }
 
-  #watch(child: ChildProcess, pid: number, mark: string): void {
+  #stop(marks: string[]): Promise<void> {
+    return stopProcesses(new Set(marks), new Set(marks.flatMap((mark) => this.#leaders.get(mark) ?? [])));
+  }
+
+  /** Call the result when the process has exited. */
+  #watch(pid: number, mark: string): () => void {
     const release = killWithHost(pid);
     this.#leaders.set(mark, pid);
     // The id of an empty group may be given to a stranger, so it must be forgotten soon.
@@ -99,18 +96,17 @@ export class ProcessFamily {
       if (sendSignal(-pid, 0)) {
         setTimeout(forgetOnceEmpty, GROUP_POLL_MS).unref();
       } else {
-        this.#leaders.delete(mark);
+        this.#leaders.set(mark, undefined);
         release();
       }
     };
-    child.on("exit", forgetOnceEmpty);
+    return forgetOnceEmpty;
   }
 }
 
-function spawn(
-  { file, args, cwd, env, input, onOutput, onErrorOutput }: ProcessOptions,
-  mark: string,
-): [ChildProcess, Socket[]] {
+function spawn(options: ProcessOptions): Started {
+  const { file, args, cwd, env, input, onOutput, onErrorOutput } = options;
+  const mark = newMark();
   const pipe = onErrorOutput ? undefined : openPipe(onOutput);
   const output = pipe?.writer ?? "pipe";
   try {
@@ -121,17 +117,27 @@ function spawn(
       // A session of its own: one group to signal, and no terminal to prompt on.
       detached: true,
     });
+    const exited = new Promise<Exit>((resolve) => {
+      child.on("error", (error) => resolve(notStarted(options, error)));
+      child.on("exit", (code, signal) => resolve({ code, signal }));
+    });
     // A process is free to exit without reading its input.
     child.stdin?.on("error", () => {}).end(input);
+    child.stdout?.on("error", () => {}).on("data", onOutput);
+    child.stderr?.on("error", () => {}).on("data", onErrorOutput ?? onOutput);
     const outputs = pipe ? [pipe.reader] : ([child.stdout, child.stderr].filter(Boolean) as Socket[]);
-    for (const stream of outputs) stream.on("error", () => {});
-    return [child, outputs];
+    return { pid: child.pid, mark, outputs, exited, unref: () => child.unref() };
   } catch (error) {
     pipe?.reader.destroy();
     throw error;
   } finally {
     if (pipe) closeSync(pipe.writer);
   }
+}
+
+function notStarted({ file, cwd, onOutput, onErrorOutput = onOutput }: ProcessOptions, error: unknown): Exit {
+  onErrorOutput(Buffer.from(`Could not start ${file}: ${whyNotStarted(error, cwd)}\n`));
+  return { code: CANNOT_START, signal: null };
 }
 
 function whyNotStarted(error: unknown, cwd: string): string {
@@ -164,36 +170,4 @@ function drained(outputs: Socket[]): Promise<void> | undefined {
 /** Starts a process that dies with the host. `kill` also ends whatever it started. */
 export function startProcess(options: ProcessOptions): RunningCommand {
   return new ProcessFamily().start(options);
-}
-
-/** These would make a command line mean something other than what it says. */
-const CHANGES_MEANING = /^(BASH_ENV|ENV|CDPATH|OLDPWD|SHELLOPTS|BASHOPTS|GLOBIGNORE|BASH_FUNC_.*)$/s;
-const UNATTENDED = {
-  PAGER: "cat",
-  GIT_PAGER: "cat",
-  GIT_EDITOR: "true",
-  GIT_SEQUENCE_EDITOR: "true",
-  GIT_TERMINAL_PROMPT: "0",
-};
-
-export function shellEnvironment(env: Environment): Record<string, string> {
-  const variables = env.forChildren();
-  for (const name in variables) if (CHANGES_MEANING.test(name)) delete variables[name];
-  return Object.assign(variables, UNATTENDED);
-}
-
-let bash: string | undefined;
-
-/** Runs each command in a fresh bash on this machine. */
-export function hostShell(cwd: string, env: Environment): Shell {
-  const family = new ProcessFamily();
-  return {
-    async start(command, { onOutput }) {
-      bash ??= existsSync("/bin/bash") ? "/bin/bash" : "bash";
-      // Under ssh, bash would read ~/.bashrc even for `-c`.
-      const args = ["--norc", "-c", "--", command];
-      return family.start({ file: bash, args, cwd, env: Object.assign(shellEnvironment(env), { PWD: cwd }), onOutput });
-    },
-    close: () => family.close(),
-  };
 }

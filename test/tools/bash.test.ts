@@ -13,7 +13,7 @@ test.each([
   ["echo hi", "hi", false],
   ["true", "(no output)", false],
   ["echo no >&2; exit 3", "no\nExit code 3.", true],
-  ["kill -9 $$", "Ended by SIGKILL.", true],
+  ["kill -9 $$", "Exit code 137, as from SIGKILL.", true],
   ["cat; read x; echo $?", "1", false],
   ["sleep 60 & echo started", "started", false],
   ["-x 2>/dev/null", "Exit code 127.", true],

@@ -21,7 +21,11 @@ const server = createServer((_, response) => response.end("<!doctype html><h1>Hi
 await once(server, "listening");
 const calls = JSON.parse(process.argv[2].replace("PORT", server.address().port));
 const model = scriptedModel([...calls.map((each) => call(...each)), "Done."]);
-const session = await createSession({ model, persistSession: false, canUseTool: async () => ({ behavior: "allow" }) });
+async function canUseTool(_, { description }) {
+  if (description === "as nobody") process.setuid(65534);
+  return { behavior: "allow" };
+}
+const session = await createSession({ model, persistSession: false, canUseTool });
 await session.send("Go.");
 const results = [];
 for await (const event of session.stream()) {
@@ -44,25 +48,36 @@ const BROOD = `echo $$ > new; (trap '' TERM; exec sleep 60) & echo $! >> new; ${
 
 const UNMARKED = `exec env -i /bin/sh -c 'sleep 0.2; echo $$ > new; mv new pids; exec sleep 60'`;
 
-test.each([BROOD, UNMARKED])("SIGKILL to the host's whole group leaves no process behind: %s", async (command) => {
-  const cwd = folder();
-  const calls = JSON.stringify([["Bash", { command }]]);
-  const child = spawn(process.execPath, [host, calls], { cwd, detached: true, stdio: "ignore" });
-  onTestFinished(() => child.kill());
-  await expect.poll(() => existsSync(join(cwd, "pids"))).toBe(true);
-  expect(pidsIn(cwd).every(isRunning)).toBe(true);
-  process.kill(-child.pid, "SIGKILL");
-  await expect.poll(() => pidsIn(cwd).filter(isRunning)).toEqual([]);
-});
+// A session's later commands are started in another way than its first.
+const FIRST_OR_LATER = [[], [["Bash", { command: "true" }]]];
+const DOOMED = [BROOD, UNMARKED].flatMap((command) => FIRST_OR_LATER.map((before) => [command, before]));
 
-test("a background command neither keeps the host alive nor outlives it", async () => {
-  const cwd = folder();
-  await runHost(cwd, [
-    ["Bash", { command: BROOD.replaceAll("60", "600"), run_in_background: true }],
-    ["Bash", { command: "until [ -e pids ]; do sleep 0.02; done" }],
-  ]);
-  await expect.poll(() => pidsIn(cwd).filter(isRunning)).toEqual([]);
-});
+test.each(DOOMED)(
+  "SIGKILL to the host's whole group leaves no process behind: %s, after %j",
+  async (command, before) => {
+    const cwd = folder();
+    const calls = JSON.stringify([...before, ["Bash", { command }]]);
+    const child = spawn(process.execPath, [host, calls], { cwd, detached: true, stdio: "ignore" });
+    onTestFinished(() => child.kill());
+    await expect.poll(() => existsSync(join(cwd, "pids"))).toBe(true);
+    expect(pidsIn(cwd).every(isRunning)).toBe(true);
+    process.kill(-child.pid, "SIGKILL");
+    await expect.poll(() => pidsIn(cwd).filter(isRunning)).toEqual([]);
+  },
+);
+
+test.each(FIRST_OR_LATER.map((before) => [before]))(
+  "a background command neither keeps the host alive nor outlives it, after %j",
+  async (before) => {
+    const cwd = folder();
+    await runHost(cwd, [
+      ...before,
+      ["Bash", { command: BROOD.replaceAll("60", "600"), run_in_background: true }],
+      ["Bash", { command: "until [ -e pids ]; do sleep 0.02; done" }],
+    ]);
+    await expect.poll(() => pidsIn(cwd).filter(isRunning)).toEqual([]);
+  },
+);
 
 test("a write that runs out of room leaves the old content and no litter", async () => {
   const cwd = folder({ plain: "old\n", linked: "old\n", large: `old\n${"y".repeat(3000)}` });
@@ -122,4 +137,12 @@ test("without root's rights, a read-only file is refused and a closed folder is 
   chmodSync(join(cwd, "closed"), 0o755);
   expect(results.join("\n")).toMatch(/locked: .*not writable.*Edited .*open.*permission denied.*permission denied/s);
   expect(["locked", "closed/open"].map((name) => readFileSync(join(cwd, name), "utf8"))).toEqual(["old", "new"]);
+});
+
+test.runIf(process.getuid() === 0)("a host that gives up root runs no later command as root", async () => {
+  const calls = [undefined, undefined, "as nobody", undefined].map((description) => [
+    "Bash",
+    { command: "id -u", description },
+  ]);
+  expect(await runHost("/", calls)).toEqual(["0", "0", "65534", "65534"]);
 });

@@ -26,7 +26,7 @@ export const launcherScript = (mark: string): string => `
 for ((_assent_count = 1; ; _assent_count++)); do
   coproc _assent_shell {
     trap - INT QUIT
-    export _assent='${AWAIT_COMMAND}' ${MARK}=${mark}.$_assent_count SHLVL=$((SHLVL - 1))
+    export _assent="SHLVL=$SHLVL"'${AWAIT_COMMAND}' ${MARK}=${mark}.$_assent_count
     exec /usr/bin/setsid /bin/bash --norc -c -- '${RUN_COMMAND}' </dev/null 2>&1
   }
   wait $!

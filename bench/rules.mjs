@@ -3,6 +3,7 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createPolicy } from "assent-sdk";
+import { timed } from "./child/probes.mjs";
 
 const bash = (command) => ["Bash", { command }];
 const CALLS = [
@@ -25,6 +26,7 @@ const SHAPES = [
   ["cat", (n) => ` src/file-${n}.ts`, ""],
   ["npm test --", (n) => ` "$(echo ${n})"`, ""],
   ["", (n) => `name${n}=${n}; `, "npm test"],
+  ["bash -c '", (n) => `cat file-${n}\n`, "'"],
 ];
 
 function rulesOf(count) {
@@ -75,13 +77,15 @@ export default async function rules() {
     }
     const policy = await policyOf(20);
     for (const kilobytes of [10, 100]) {
-      const times = [];
+      const [times, stalls] = [[], []];
       for (const shape of SHAPES) {
         const command = commandOf(shape, kilobytes * 1000);
         times.push(await median(3, () => policy.check("Bash", { command })));
+        stalls.push((await timed(() => policy.check("Bash", { command }))).stall);
       }
       add(`check of a ${kilobytes} KB here-document`, times[0]);
       add(`check of a ${kilobytes} KB command, slowest of ${SHAPES.length} shapes`, Math.max(...times));
+      add("… and the longest stall", Math.max(...stalls));
     }
     const command = "a ".repeat(500_000);
     add("refusal of a 1 MB command", await median(5, () => policy.check("Bash", { command })));

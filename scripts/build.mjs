@@ -43,13 +43,19 @@ rmSync(outdir, { recursive: true, force: true });
 // On its own, since Temporal runs workflows where there is no `process` for the banner to use.
 await build({ ...forNode, entryPoints: { "temporal-workflows": workflows } });
 
+const withRequire = {
+  // Bundled CommonJS still calls `require`.
+  banner: { js: 'const require = process.getBuiltinModule("module").createRequire(import.meta.url);' },
+};
+// On its own too, or the code that it shares with the first turn would become further chunks to load.
+await build({ ...forNode, ...withRequire, entryPoints: { "chunks/job-worker": "src/workspace/job-worker.ts" } });
+
 const split = {
   ...forNode,
   entryPoints,
   chunkNames: "chunks/[name]-[hash]",
   splitting: true,
-  // Bundled CommonJS still calls `require`.
-  banner: { js: 'const require = process.getBuiltinModule("module").createRequire(import.meta.url);' },
+  ...withRequire,
 };
 const { metafile } = await build({ ...split, write: false, plugins: [browserBundles] });
 const lazyModules = Object.values(metafile.outputs).flatMap(({ entryPoint }) => entryPoint ?? []);

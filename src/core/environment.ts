@@ -9,16 +9,16 @@ const CREDENTIAL =
 
 /** The process's environment with the `env` option laid over it. */
 export class Environment {
-  readonly #overlay: EnvOverlay;
+  readonly overlay: EnvOverlay;
   #assentHome: string | undefined;
 
   constructor(overlay: EnvOverlay = {}) {
-    this.#overlay = overlay;
+    this.overlay = overlay;
   }
 
   /** An empty variable counts as unset. */
   get(name: string): string | undefined {
-    return (Object.hasOwn(this.#overlay, name) ? this.#overlay[name] : process.env[name]) || undefined;
+    return (Object.hasOwn(this.overlay, name) ? this.overlay[name] : process.env[name]) || undefined;
   }
 
   get home(): string {
@@ -33,7 +33,7 @@ export class Environment {
   /** What a command, a hook or an MCP server starts with. */
   forChildren(): Record<string, string> {
     const variables: Record<string, string> = {};
-    for (const [name, value] of Object.entries({ ...process.env, ...this.#overlay })) {
+    for (const [name, value] of Object.entries({ ...process.env, ...this.overlay })) {
       if (value !== undefined && !CREDENTIAL.test(name)) variables[name] = value;
     }
     return variables;
@@ -41,7 +41,7 @@ export class Environment {
 
   /** The credentials' values, those that the overlay hides included. */
   secrets(): string[] {
-    return [process.env, this.#overlay].flatMap((variables) =>
+    return [process.env, this.overlay].flatMap((variables) =>
       Object.keys(variables).flatMap((name) => (CREDENTIAL.test(name) && variables[name]) || []),
     );
   }

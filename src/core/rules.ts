@@ -67,6 +67,8 @@ export interface Verdict {
 /** A compiled set of rules. Immutable and pure: no disk, no clock. */
 export interface Rules {
   readonly places: Places;
+  /** What they were compiled from. */
+  readonly sources: readonly RuleSource[];
   readonly warnings: readonly string[];
   decide(call: Call, situation: Situation): Verdict;
   /** Best first. Each, added alone, makes `decide` allow the call; one may join several rules with commas. */

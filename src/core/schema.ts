@@ -9,17 +9,19 @@ const MAX_CHECK_MS = 1000;
 /** Keywords that can take more than linear time. A schema may come from a server, and the value from a model. */
 const COSTLY = /"(pattern|format|\$ref|\$recursiveRef)":"|"patternProperties":|"uniqueItems":true/;
 
-type Check = (value: unknown) => ValidationResult;
+export class SlowCheck extends Error {}
+
+type Check = (value: unknown, limitMs: number) => ValidationResult;
 const checks = new WeakMap<JsonSchema, Check>();
 let timed: { script: Script; context: Context } | undefined;
 
 /** Only `vm` can stop a regular expression that is running. */
-function inTime<Result>(work: () => Result): Result {
+function inTime<Result>(work: () => Result, limitMs: number): Result {
   const vm = process.getBuiltinModule("vm");
   timed ??= { script: new vm.Script("work()"), context: vm.createContext() };
   timed.context.work = work;
   try {
-    return timed.script.runInContext(timed.context, { timeout: MAX_CHECK_MS });
+    return timed.script.runInContext(timed.context, { timeout: limitMs });
   } finally {
     timed.context.work = undefined;
   }
@@ -33,30 +35,30 @@ function checkFor(schema: JsonSchema): Check {
     // The validator writes to its schema.
     const validator = new Validator(JSON.parse(json) as Schema, draft, false);
     check = COSTLY.test(json)
-      ? (value) => inTime(() => validator.validate(value))
+      ? (value, limitMs) => inTime(() => validator.validate(value), limitMs)
       : (value) => validator.validate(value);
     checks.set(schema, check);
   }
   return check;
 }
 
-function validate(value: unknown, schema: JsonSchema): ValidationResult {
+function validate(value: unknown, schema: JsonSchema, limitMs: number): ValidationResult {
   try {
-    return checkFor(schema)(value);
+    return checkFor(schema)(value, limitMs);
   } catch (error) {
     if (isStackOverflow(error)) {
       throw new Error('The schema check overflowed. Send a smaller value, or mend a "$ref" that leads only to itself.');
     }
     if ((error as NodeJS.ErrnoException).code !== "ERR_SCRIPT_EXECUTION_TIMEOUT") throw error;
-    throw new Error(
-      `The schema check took over ${MAX_CHECK_MS} ms. Send a smaller value, or simplify the schema's "pattern", "$ref" or "uniqueItems".`,
+    throw new SlowCheck(
+      `The schema check took over ${limitMs} ms. Send a smaller value, or simplify the schema's "pattern", "$ref" or "uniqueItems".`,
     );
   }
 }
 
 /** What is wrong with a JSON value (no `undefined` in it), in words for a model or a person. */
-export function problemsWith(value: unknown, schema: JsonSchema): string | undefined {
-  const { valid, errors } = validate(value, schema);
+export function problemsWith(value: unknown, schema: JsonSchema, limitMs = MAX_CHECK_MS): string | undefined {
+  const { valid, errors } = validate(value, schema, limitMs);
   if (valid) return undefined;
   // A property that fails its own schema is also reported as an unknown one.
   const described = (error: OutputUnit): boolean =>

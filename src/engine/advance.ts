@@ -169,9 +169,9 @@ async function work(agent: Agent): Promise<Partial<SDKResultMessage>> {
   };
 }
 
-function answerOf({ main, terms }: SessionState): Partial<SDKResultMessage> {
+async function answerOf({ main, terms }: SessionState): Promise<Partial<SDKResultMessage>> {
   const result = finalText(main);
-  return terms?.schema ? { result, structured_output: readStructured(result, terms.schema).value } : { result };
+  return terms?.schema ? { result, structured_output: (await readStructured(result, terms.schema)).value } : { result };
 }
 
 function waitingRequests({ state }: Session): ApprovalRequest[] {

@@ -4,11 +4,11 @@ import type { Arguments } from "../core/messages.ts";
 import { didYouMean } from "../core/nearest.ts";
 import type { ApprovalRequest, Ending } from "../core/permissions.ts";
 import type { Situation, Verdict } from "../core/rules.ts";
-import { problemsWith } from "../core/schema.ts";
 import type { Prepared } from "../core/tool.ts";
 import { OUTCOME_UNKNOWN } from "../log/closing.ts";
 import type { CallState } from "../log/state.ts";
 import { currentHash } from "../workspace/hash.ts";
+import { schemaProblems } from "../workspace/long-jobs.ts";
 import { changedInput, shownInput } from "./answers.ts";
 import { ask } from "./ask.ts";
 import type { GatedTool } from "./gated-tool.ts";
@@ -94,7 +94,7 @@ async function examine(
 ): Promise<Judged | Refusal> {
   const { session, thread } = agent;
   const given = bound ?? call.block.input;
-  const problem = call.block.invalid ?? problemsWith(given, tool.inputSchema);
+  const problem = call.block.invalid ?? (await schemaProblems(given, tool.inputSchema));
   if (problem) return invalid(bound ? `The approved input is not valid. ${problem}` : problem);
 
   const said = await fire(
@@ -120,7 +120,7 @@ async function examine(
     log({ behavior: "deny", basis: "hook", reason: veto, accesses: [] });
     return { ...denied(veto), halt: said.halt };
   }
-  const rewriteProblem = input !== given && problemsWith(input, tool.inputSchema);
+  const rewriteProblem = input !== given && (await schemaProblems(input, tool.inputSchema));
   if (rewriteProblem) return invalid(`A hook rewrote its input. ${rewriteProblem}`);
 
   const prepared = await tool.prepare(input, prepareContext(agent));

@@ -1,11 +1,11 @@
 import { MAX_JSON_DEPTH, nestsDeeper, tooDeep } from "../core/json.ts";
 import type { JsonSchema } from "../core/messages.ts";
-import { problemsWith } from "../core/schema.ts";
+import { schemaProblems } from "../workspace/long-jobs.ts";
 
 const MAX_CANDIDATES = 32;
 
 /** The JSON in a final answer: all of it, or a fenced block, or a part between brackets; the last that fits. */
-export function readStructured(text: string, schema: JsonSchema): { value?: unknown; problem?: string } {
+export async function readStructured(text: string, schema: JsonSchema): Promise<{ value?: unknown; problem?: string }> {
   let problem: string | undefined;
   for (const candidate of [text, ...fenced(text), ...bracketed(text)].slice(0, MAX_CANDIDATES)) {
     let value: unknown;
@@ -15,7 +15,7 @@ export function readStructured(text: string, schema: JsonSchema): { value?: unkn
       continue;
     }
     if (nestsDeeper(value, MAX_JSON_DEPTH)) return { problem: tooDeep("The answer") };
-    const found = problemsWith(value, schema);
+    const found = await schemaProblems(value, schema);
     if (found === undefined) return { value };
     problem ??= `The answer does not fit the schema. ${found}`;
     if (candidate === text) break;

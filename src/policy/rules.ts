@@ -16,9 +16,11 @@ class CompiledRules implements Rules {
   readonly places: Places;
   readonly warnings: string[];
   readonly lists: RuleLists;
+  readonly sources: readonly RuleSource[];
 
   constructor(sources: readonly RuleSource[], places: Places, base?: CompiledRules) {
     this.places = places;
+    this.sources = base ? base.sources.concat(sources) : sources;
     this.warnings = [...(base?.warnings ?? [])];
     const compile = (list: Behavior): RuleList => {
       const added = sources.flatMap((source) => readRules(source, list, places, (text) => this.warnings.push(text)));

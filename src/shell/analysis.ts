@@ -13,6 +13,9 @@ export const COMMAND_COST = 50;
 
 export class LimitError extends Error {}
 
+/** The line needs more work than the caller has patience for. */
+export class LongAnalysis extends Error {}
+
 export const tooDeep = (): LimitError => new LimitError(`it nests more than ${MAX_DEPTH} levels deep`);
 
 export const UNKNOWN: Value = { text: TEXT, inherited: false };
@@ -52,10 +55,12 @@ export class Analysis {
   /** How many commands so far could have read from the input that they share with their shell. */
   inputReaders = 0;
   readonly #seen = new Map<string, Effect>();
+  readonly #patience: number;
   #work = 0;
   #depth = 0;
 
-  constructor(command: string, surroundings: Surroundings) {
+  constructor(command: string, surroundings: Surroundings, patience: number) {
+    this.#patience = patience;
     this.surroundings = surroundings;
     this.source = { text: command };
     this.node = { pos: 0, end: command.length };
@@ -65,6 +70,7 @@ export class Analysis {
 
   spend(work: number): void {
     this.#work += work;
+    if (this.#work > this.#patience) throw new LongAnalysis();
     if (this.#work > MAX_WORK) throw new LimitError("its loops and expansions make it too large to judge; split it up");
   }
 

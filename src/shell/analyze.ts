@@ -6,20 +6,16 @@ import { enterScript, parseScript, runStatement, settle } from "./statements.ts"
 
 /** In characters. Linux gives no program a longer argument. */
 const MAX_COMMAND_LENGTH = 131_071;
-const STATEMENTS_BETWEEN_PAUSES = 50;
 
-async function effectsOf(command: string, surroundings: Surroundings): Promise<Effect[]> {
+function effectsOf(command: string, surroundings: Surroundings, patience: number): Effect[] {
   if (command.length > MAX_COMMAND_LENGTH) {
     throw new LimitError(`it is longer than ${MAX_COMMAND_LENGTH} characters; put long text in a file with Write`);
   }
-  const analysis = new Analysis(command, surroundings);
+  const analysis = new Analysis(command, surroundings, patience);
   if (hasHole(command) || command.includes("\0")) analysis.unknown("it holds characters that are no text");
   const script = parseScript(command);
   enterScript(analysis, script);
-  for (const index of script.commands.keys()) {
-    if ((index + 1) % STATEMENTS_BETWEEN_PAUSES === 0) await surroundings.pause();
-    settle(analysis, runStatement(analysis, script, index));
-  }
+  for (const index of script.commands.keys()) settle(analysis, runStatement(analysis, script, index));
   // Something that we do not see may call a function, so each is judged even if the line never calls it.
   for (const [name, bodies] of analysis.functions) {
     if ([...bodies.keys()].some((body) => !analysis.called.has(body)))
@@ -32,10 +28,13 @@ async function effectsOf(command: string, surroundings: Surroundings): Promise<E
   return analysis.effects;
 }
 
-/** All that a command line says it will run, read and write, and whatever cannot be told from it. */
-export async function analyze(command: string, surroundings: Surroundings): Promise<Effect[]> {
+/**
+ * All that a command line says it will run, read and write, and whatever cannot be told from it. Throws `LongAnalysis`
+ * once it has done more work than `patience`.
+ */
+export function analyze(command: string, surroundings: Surroundings, patience = Infinity): Effect[] {
   try {
-    return await effectsOf(command, surroundings);
+    return effectsOf(command, surroundings, patience);
   } catch (error) {
     // The parser runs out of stack on some nesting before it counts it.
     if (!(error instanceof LimitError || error instanceof RangeError)) throw error;

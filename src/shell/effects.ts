@@ -44,8 +44,6 @@ export type Effect = CommandAccess | UnknownAccess | FileEffect;
 export interface Surroundings {
   readonly cwd: string;
   readonly home: string;
-  /** Lets other sessions work during a long script. */
-  pause(): Promise<void> | undefined;
   isInherited(variable: string): boolean;
   /** Whether a deny or ask rule may reach the command. */
   restricts(command: CommandAccess): boolean;

@@ -1,7 +1,6 @@
-import { once } from "node:events";
-import { Worker } from "node:worker_threads";
 import { messageOf } from "../core/errors.ts";
 import type { RunContext, ToolOutput } from "../core/tool.ts";
+import { onThread } from "../workspace/threads.ts";
 import { webUrl } from "../workspace/web-address.ts";
 import { isBinary, utf16Of } from "./encoding.ts";
 import { sizeOf } from "./file-access.ts";
@@ -55,20 +54,11 @@ function decode(body: Buffer, contentType: string): string {
 
 /** The converter is synchronous and a page can make it slow, so it gets a thread that can be ended. */
 async function toMarkdown(html: string, url: URL, signal: AbortSignal): Promise<string> {
-  const worker = new Worker(new URL("./html-worker.js", import.meta.url), {
-    workerData: { html, url: url.href },
-    execArgv: [],
-    resourceLimits: { maxOldGenerationSizeMb: CONVERSION_MB },
-  });
-  const timer = setTimeout(() => worker.emit("error", new Error("it took too long")), CONVERSION_MS);
+  const limits = { timeoutMs: CONVERSION_MS, signal, resourceLimits: { maxOldGenerationSizeMb: CONVERSION_MB } };
   try {
-    const [markdown] = await once(worker, "message", { signal });
-    return markdown;
+    return await onThread(new URL("./html-worker.js", import.meta.url), { html, url: url.href }, limits);
   } catch (error) {
     signal.throwIfAborted();
     throw new Error(`Could not turn ${url.href} into Markdown: ${messageOf(error)}. Set extract_text to false.`);
-  } finally {
-    clearTimeout(timer);
-    void worker.on("error", () => {}).terminate();
   }
 }

@@ -41,7 +41,7 @@ function follow(absolute: string): string {
   return current;
 }
 
-function realPathOf(absolute: string): string {
+export function realPathOf(absolute: string): string {
   // One system call serves a path that exists, and a failed one costs an exception.
   if (!entryAt(absolute)) return follow(absolute);
   try {

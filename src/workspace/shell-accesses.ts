@@ -3,8 +3,10 @@ import type { Access, FileAccess } from "../core/access.ts";
 import type { Environment } from "../core/environment.ts";
 import type { Place, Rules } from "../core/rules.ts";
 import { inWorkspace, isSecret, protectedName, touchesState } from "../policy/special-paths.ts";
+import { LongAnalysis } from "../shell/analysis.ts";
 import { analyze } from "../shell/analyze.ts";
 import type { Effect, FileEffect, Tree } from "../shell/effects.ts";
+import { elsewhere } from "./long-jobs.ts";
 import { pace } from "./pace.ts";
 import { entryAt, resolvePlace } from "./paths.ts";
 import { Disk } from "./surroundings.ts";
@@ -13,6 +15,8 @@ import { MAX_ENTRIES, walk } from "./walk.ts";
 /** With more notable files than this, a tree counts as not walked. */
 const MAX_FOUND = 20;
 const EFFECTS_BETWEEN_PAUSES = 100;
+/** Some 1,500 commands, or 20 ms. */
+const FIRST_TRY_WORK = 220_000;
 
 /** Whether a word of an unknown program is likely enough a path, and one that could change the verdict. */
 function isNotable(access: FileAccess, word: string, exists: boolean, rules: Rules): boolean {
@@ -101,13 +105,24 @@ async function lookThrough(
   return [...notable, { action: "unknown", resource: access.resource, span, why, atMost: "file_write" }];
 }
 
+function effectsOf(command: string, disk: Disk, rules: Rules, env: Environment): Effect[] | Promise<Effect[]> {
+  try {
+    return analyze(command, disk, FIRST_TRY_WORK);
+  } catch (error) {
+    if (!(error instanceof LongAnalysis)) throw error;
+    const { realPathOf: _, ...places } = rules.places;
+    const job = { kind: "command" as const, command, sources: rules.sources, places, env: env.overlay };
+    return elsewhere(job, () => analyze(command, new Disk(rules, env)));
+  }
+}
+
 /** What a command line would run, read and write, with its paths resolved. */
 export async function shellAccesses(command: string, rules: Rules, env: Environment): Promise<Access[]> {
   const disk = new Disk(rules, env);
   const accesses: Access[] = [];
   const indexes = new Map<Effect | undefined, number>();
   const trees: [FileAccess, Tree, Place | undefined][] = [];
-  const effects = await analyze(command, disk);
+  const effects = await effectsOf(command, disk, rules, env);
   for (const [index, effect] of effects.entries()) {
     if ((index + 1) % EFFECTS_BETWEEN_PAUSES === 0) await pace();
     if (effect.action !== "file") {

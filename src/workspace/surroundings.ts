@@ -6,7 +6,6 @@ import type { Places, Rules } from "../core/rules.ts";
 import { inWorkspace } from "../policy/special-paths.ts";
 import type { Surroundings } from "../shell/effects.ts";
 import { isGlob, nameMatcher, unescapeGlob } from "../shell/glob.ts";
-import { pace } from "./pace.ts";
 import { entryAt, resolvePlace } from "./paths.ts";
 
 const MAX_MATCHES = 2000;
@@ -25,7 +24,6 @@ function namesIn(folder: string): string[] {
 export class Disk implements Surroundings {
   readonly cwd: string;
   readonly home: string;
-  readonly pause = pace;
   readonly #places: Places;
   readonly #rules: Rules;
   readonly #env: Environment;

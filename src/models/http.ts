@@ -2,6 +2,7 @@ import type { Agent, ClientRequest, IncomingMessage, OutgoingHttpHeaders, Reques
 import { urlToHttpOptions } from "node:url";
 import { createParser } from "eventsource-parser";
 import { messageOf } from "../core/errors.ts";
+import { pace } from "../workspace/pace.ts";
 import type { HttpProxy } from "../workspace/proxy.ts";
 import { Failure, networkFailure, parseJson, providerFailure, transient } from "./failure.ts";
 import { isObject, tooLarge } from "./reply.ts";
@@ -122,6 +123,8 @@ export function postForEvents(post: Post): Promise<void> {
           reader.feed(chunk);
           whole = reader.done;
           if (whole && !response.complete) linger = setTimeout(abandon, LINGER_MS);
+          // Node would hand over up to 2 MB at one go.
+          if (!whole && pace()?.then(() => response.resume())) response.pause();
         } catch (error) {
           abandon(error);
         }

@@ -7,6 +7,10 @@ export class EventQueue<Item> {
   #ended = false;
   readonly #waiting: (() => void)[] = [];
 
+  get unread(): number {
+    return this.#items.length - this.#head;
+  }
+
   push(item: Item): void {
     if (this.#ended) return;
     this.#items.push(item);

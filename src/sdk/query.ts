@@ -2,9 +2,10 @@ import type { CortexCodeEvent, SDKUserMessage } from "../core/events.ts";
 import type { McpServerConfig, McpServerStatus, McpSetServersResult } from "../core/mcp.ts";
 import type { AiSdkModel } from "../core/model.ts";
 import type { PermissionMode } from "../core/rules.ts";
-import { EventQueue, Reader } from "./event-queue.ts";
+import { type EventQueue, Reader } from "./event-queue.ts";
 import { badOption } from "./options.ts";
 import { HostSession } from "./session.ts";
+import { SessionEvents } from "./session-events.ts";
 import type {
   AccountInfo,
   AgentInfo,
@@ -24,7 +25,7 @@ type Next = IteratorResult<CortexCodeEvent, void>;
 
 /** One shot: starts on the first iteration, and closes when the input has ended and every prompt has its result. */
 export function query(input: QueryInput): Query {
-  return new OneShot(input, new EventQueue());
+  return new OneShot(input, new SessionEvents());
 }
 
 class OneShot extends Reader<CortexCodeEvent> implements Query {

@@ -13,12 +13,13 @@ import { type Agent, type Session, Stop } from "../engine/session.ts";
 import { stopSubagent } from "../engine/subagents.ts";
 import type { Queued } from "../log/entries.ts";
 import { hasUnfinishedWork, unfinishedAgents } from "../log/state.ts";
-import { EventQueue, Reader } from "./event-queue.ts";
+import { type EventQueue, Reader } from "./event-queue.ts";
 import { initEvent, initializationResult } from "./handshake.ts";
 import { type Opened, openSession } from "./open.ts";
 import { badOption, checkMode, checkOptions } from "./options.ts";
 import { readPrompt } from "./prompts.ts";
 import { requireResumable } from "./resumable.ts";
+import { SessionEvents } from "./session-events.ts";
 import type { CortexCodeSession, QueryInitializationResult, SessionOptions } from "./types.ts";
 
 const BYPASS_WARNING =
@@ -27,7 +28,7 @@ const BYPASS_WARNING =
 const CLOSED = new Stop("pause", "The session was closed.");
 
 export function createCortexCodeSession(options?: SessionOptions): Promise<CortexCodeSession> {
-  return HostSession.open(options, new EventQueue());
+  return HostSession.open(options, new SessionEvents());
 }
 
 /** A session as its host holds it: each call changes the log, in call order, and sets the engine going. */

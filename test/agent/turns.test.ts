@@ -54,6 +54,30 @@ describe("events", () => {
     ]);
   });
 
+  test("a reader that is far behind gets every delta, in order, each with an id of its own", async () => {
+    const words = (stem) => Array.from({ length: 6000 }, (_, n) => `${stem}${n} `);
+    const replies = [{ thinking: words("a"), text: words("b") }, { text: words("c") }];
+    const { session } = await agent(replies, { includePartialMessages: true });
+    await Promise.all([session.send("1"), session.send("2"), session.idle()]);
+    await session.close();
+    const events = await collect(session.stream());
+    const shown = ({ event, type }) =>
+      event?.delta
+        ? `${event.index} ${event.delta.type} ${event.delta.text ?? event.delta.thinking}`
+        : (event?.type ?? type);
+    const block = (index, type, stem) => [
+      "content_block_start",
+      ...words(stem).map((word) => `${index} ${type} ${word}`),
+      "content_block_stop",
+    ];
+    expect(events.map(shown)).toEqual([
+      ...["system", "message_start", ...block(0, "thinking_delta", "a"), ...block(1, "text_delta", "b")],
+      ...["message_stop", "assistant", "assistant", "result"],
+      ...["message_start", ...block(0, "text_delta", "c"), "message_stop", "assistant", "result"],
+    ]);
+    expect(new Set(events.map(({ uuid }) => uuid)).size).toBe(events.length);
+  });
+
   test("turns run with no reader, and leaving the loop keeps what is unread", async () => {
     const { session } = await agent(["One.", "Two."]);
     await session.send("1");

@@ -1,6 +1,6 @@
 import type { FileAccess, HostAccess } from "../core/access.ts";
 import { AssentError, messageOf } from "../core/errors.ts";
-import type { Behavior, Places, RuleSource } from "../core/rules.ts";
+import type { Behavior, Place, Places, RuleSource } from "../core/rules.ts";
 import { matchesParts } from "../shell/glob.ts";
 import { isAssignment } from "./command-pattern.ts";
 import { type Pattern, parseRule, splitRules } from "./parse-rule.ts";
@@ -19,18 +19,32 @@ interface Origin {
 const MAX_REMEMBERED = 20_000;
 const remembered = new Map<string, [text: string, pattern: Pattern | Error][]>();
 
+function parseEach(joined: string, restricts: boolean, places: Places): [string, Pattern | Error][] {
+  return splitRules(joined).map((text) => {
+    try {
+      return [text, parseRule(text, restricts, places)];
+    } catch (error) {
+      return [text, new Error(messageOf(error))];
+    }
+  });
+}
+
+/** Allow rules that are only being tried. Most are for one file, and remembering them would push out the real ones. */
+export function trialRules(joined: string, places: Places): Rule[] {
+  const rules: Rule[] = [];
+  for (const [text, pattern] of parseEach(joined, false, places)) {
+    if (pattern instanceof Error) continue;
+    rules.push({ text, pattern, source: "suggestion", line: undefined, reason: undefined, builtIn: false });
+  }
+  return rules;
+}
+
 /** Sessions with the same rule text share what was parsed from it. */
 function parseAll(joined: string, restricts: boolean, places: Places): [string, Pattern | Error][] {
   const key = `${restricts} ${places.ignoreCase} ${places.home.path}\0${joined}`;
   let parsed = remembered.get(key);
   if (!parsed) {
-    parsed = splitRules(joined).map((text) => {
-      try {
-        return [text, parseRule(text, restricts, places)];
-      } catch (error) {
-        return [text, new Error(messageOf(error))];
-      }
-    });
+    parsed = parseEach(joined, restricts, places);
     if (remembered.size >= MAX_REMEMBERED) remembered.clear();
     remembered.set(key, parsed);
   }
@@ -64,6 +78,8 @@ export function readRules(from: RuleSource, list: Behavior, places: Places, warn
   }
   return rules;
 }
+
+const isLink = ({ path, realPath }: Place): boolean => path !== realPath;
 
 const NONE: readonly never[] = [];
 
@@ -161,7 +177,7 @@ export class RuleList {
     const { resource, realPath } = access;
     for (const spelling of this.#restricts && resource !== realPath ? [resource, realPath] : [realPath]) {
       const subject = new Subject(spelling, Boolean(access.folder ?? access.search), this.#places);
-      const linked = this.#places.roots.concat(this.#places.home).some((place) => place.path !== place.realPath);
+      const linked = isLink(this.#places.home) || this.#places.roots.some(isLink);
       const words = linked ? [...subject.names, ...this.#linkNames()] : subject.names;
       for (const word of new Set([...words, undefined])) {
         for (const [rule, path] of this.#paths.under(word)) {

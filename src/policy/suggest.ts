@@ -7,7 +7,7 @@ import { ALSO_WRITES, DESTRUCTIVE, NEEDS_NEXT_WORD, NO_SUBCOMMANDS, RUNS_ANYTHIN
 import { layersOf } from "./command-match.ts";
 import { coverOf } from "./cover.ts";
 import { below } from "./path-pattern.ts";
-import { RuleList, readRules } from "./rule-list.ts";
+import { RuleList, trialRules } from "./rule-list.ts";
 import { inWorkspace, isSecret, protectedName, touchesState } from "./special-paths.ts";
 
 const MAX_LENGTH = 120;
@@ -122,8 +122,7 @@ function build(
     if (rule === undefined) break;
     chosen.push(rule);
     const text = chosen.join(", ");
-    const added = readRules({ source: "suggestion", allow: [text], lenient: true }, "allow", places, () => {});
-    const covers = coverOf(new RuleList(added, false, places, allow), call, situation, places);
+    const covers = coverOf(new RuleList(trialRules(text, places), false, places, allow), call, situation, places);
     if (covers.every(({ covered }) => covered)) return text;
     options = optionsFor(call, covers, places).filter((option) => !chosen.includes(option));
   }

@@ -3,11 +3,17 @@ import { join } from "node:path";
 import { bytesUnder, PEERS } from "./harness/install.mjs";
 import { figure, median, printTable, withSpread } from "./harness/report.mjs";
 
-/** By default Assent asks about each Read, and no peer does. This is Assent with `allowReads`. */
-const UNASKED = "assent-unasked";
+/** Rows that explain a ratio. Each is a file in child/sdks, and runs in the project of its name's first word. */
+const VARIANTS = {
+  "assent-unasked": "… with `allowReads`, unasked like the peers",
+  "assent-unlogged": "… with `persistSession: false`, unlogged like the two toolkits",
+  "floor-logged": "… the bare loop with a log, a lock and stored requests",
+};
+const LOGGED = ["assent-unlogged", "floor-logged"];
+const ASKED = ["assent-unasked", ...LOGGED];
 
 const warm = (workload, size) => async (stage, sdk) =>
-  (await stage.run(sdk === UNASKED ? "assent" : sdk, ["warm.mjs", sdk, workload, size])).output;
+  (await stage.run(sdk.split("-")[0], ["warm.mjs", sdk, workload, size])).output;
 
 const homes = {};
 async function cold(stage, sdk) {
@@ -24,10 +30,15 @@ const size = (stage, sdk) => ({ value: bytesUnder(join(stage.projectOf(sdk), "no
 /** `goal` is how many times better than the best peer Assent is to be. */
 export const WORKLOADS = {
   cold: { title: "Process start to the result of a one-tool turn, ms", goal: 2, measure: cold, moreRounds: 3 },
-  session: { title: "New session in a running process, to its result, ms", goal: 2, measure: warm("session", 100) },
-  reads50: { title: "Step in a turn of 50 Reads, ms", goal: 2, measure: warm("read", 50), unasked: true },
-  reads500: { title: "Step in a turn of 500 Reads, ms", goal: 4, measure: warm("read", 500), unasked: true },
-  bash: { title: "Approved Bash call, ms", goal: 2, measure: warm("bash", 50) },
+  session: {
+    title: "New session in a running process, to its result, ms",
+    goal: 2,
+    measure: warm("session", 100),
+    variants: LOGGED,
+  },
+  reads50: { title: "Step in a turn of 50 Reads, ms", goal: 2, measure: warm("read", 50), variants: ASKED },
+  reads500: { title: "Step in a turn of 500 Reads, ms", goal: 4, measure: warm("read", 500), variants: ASKED },
+  bash: { title: "Approved Bash call, ms", goal: 2, measure: warm("bash", 50), variants: LOGGED },
   deltas: { title: "50,000 streamed deltas, each delivered, ms", goal: 4, measure: warm("deltas", 50_000) },
   memory: { title: "Memory for each session waiting on its callback, KB", goal: 1, measure: warm("memory", 200) },
   size: { title: "Installed size, MB", goal: 2, measure: size, noFloor: true },
@@ -50,21 +61,25 @@ export default async function main(stage, { workloads, peers: withPeers, rounds 
   const rows = [];
   for (const name of workloads) {
     console.error(`Measuring ${name}`);
-    const { title, goal, noFloor, unasked } = WORKLOADS[name];
-    const sdks = ["assent", ...peers, !noFloor && "floor", unasked && UNASKED].filter(Boolean);
+    const { title, goal, noFloor, variants = [] } = WORKLOADS[name];
+    const sdks = ["assent", ...peers, !noFloor && "floor", ...variants].filter(Boolean);
     const samples = await sample(stage, WORKLOADS[name], sdks, rounds);
     const values = (sdk) => samples[sdk].map(({ value }) => value);
     const ours = median(values("assent"));
-    const lead = Math.min(...peers.map((peer) => median(values(peer)))) / ours;
+    const best = Math.min(...peers.map((peer) => median(values(peer))));
+    const lead = best / ours;
     rows.push([
       title,
       ...["assent", ...peers].map((sdk) => withSpread(values(sdk))),
       ...(noFloor ? ["", ""] : [withSpread(values("floor")), `${figure(ours / median(values("floor")))}x`]),
       ...(withPeers ? [`${figure(lead)}x`, `${goal}x, ${lead >= goal ? "met" : "**missed**"}`] : []),
     ]);
-    if (unasked) rows.push(["… with `allowReads`, unasked like the peers", withSpread(values(UNASKED))]);
     const syncs = samples.assent.map(({ sync }) => sync);
     if (median(syncs) > 0) rows.push(["… of which in disk syncs", withSpread(syncs)]);
+    for (const variant of variants) {
+      const ratio = withPeers ? [...peers.map(() => ""), "", "", `${figure(best / median(values(variant)))}x`] : [];
+      rows.push([VARIANTS[variant], withSpread(values(variant)), ...ratio]);
+    }
   }
   const head = ["Workload", "Assent", ...peers.map((peer) => PEERS[peer].title), "Bare loop", "Assent ÷ bare"];
   printTable(withPeers ? [...head, "Best peer ÷ Assent", "Goal"] : head, rows);

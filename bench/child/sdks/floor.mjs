@@ -33,16 +33,28 @@ const ask = (messages, onDelta) =>
       .end(JSON.stringify({ model: "claude-sonnet-4-6", stream: true, tools, messages }));
   });
 
-export default async function turn(prompt, { approve, onDelta }) {
-  const messages = [{ role: "user", content: prompt }];
-  for (;;) {
-    const [block] = await ask(messages, onDelta);
-    if (block.type === "text") return { text: block.text };
-    if (block.name === "Bash") await approve();
-    const content = block.name === "Bash" ? await bash(block.input) : read(block.input);
-    messages.push(
-      { role: "assistant", content: [block] },
-      { role: "user", content: [{ type: "tool_result", tool_use_id: block.id, content }] },
-    );
-  }
-}
+/** `openLog` is for floor-logged.mjs. */
+export const bareLoop =
+  (openLog) =>
+  async (prompt, { approve, onDelta }) => {
+    const messages = [{ role: "user", content: prompt }];
+    const log = openLog?.();
+    for (;;) {
+      log?.append(messages.at(-1));
+      const [block] = await ask(messages, onDelta);
+      log?.append(block);
+      if (block.type === "text") {
+        log?.close();
+        return { text: block.text };
+      }
+      if (log) await log.asked(block, approve);
+      else if (block.name === "Bash") await approve();
+      const content = block.name === "Bash" ? await bash(block.input) : read(block.input);
+      messages.push(
+        { role: "assistant", content: [block] },
+        { role: "user", content: [{ type: "tool_result", tool_use_id: block.id, content }] },
+      );
+    }
+  };
+
+export default bareLoop();

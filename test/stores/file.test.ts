@@ -1,7 +1,8 @@
 import { execFileSync } from "node:child_process";
-import {
+import fs, {
   appendFileSync,
   copyFileSync,
+  mkdirSync,
   readdirSync,
   readFileSync,
   renameSync,
@@ -9,9 +10,10 @@ import {
   statSync,
   writeFileSync,
 } from "node:fs";
+import { syncBuiltinESMExports } from "node:module";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { fileStore } from "../../src/stores/file/index.ts";
 import { folder } from "../support/folder.ts";
 import { startActor } from "./actors.ts";
@@ -28,6 +30,20 @@ storeContract(() => makePlace().store);
 processContract(makePlace);
 
 const edit = (path, change) => writeFileSync(path, change(readFileSync(path, "utf8")));
+
+/** Makes a function of `fs` fail as the system would, until the returned function is called. */
+function refuse(name, code) {
+  const spy = vi.spyOn(fs, name).mockImplementation(() => {
+    throw Object.assign(new Error(code), { code, syscall: name });
+  });
+  const mend = () => {
+    spy.mockRestore();
+    syncBuiltinESMExports();
+  };
+  syncBuiltinESMExports();
+  onTestFinished(mend);
+  return mend;
+}
 
 describe("a log on disk", () => {
   async function changedLog(change) {
@@ -92,9 +108,34 @@ describe("a log on disk", () => {
     await expect(lease.append([entry("b")])).rejects.toEqual(failure("lease_lost"));
     await expect(lease.publish(request("r", "s"))).rejects.toEqual(failure("lease_lost"));
   });
+
+  test("confirms no start once an editor has renamed it to a backup and saved another", async () => {
+    const { store, log } = makePlace();
+    const lease = await store.create(info("s"), []);
+    await lease.append([entry("a")]);
+    renameSync(log, `${log}~`);
+    copyFileSync(`${log}~`, log);
+    await expect(lease.append([entry("start")], { sync: true })).rejects.toEqual(failure("lease_lost"));
+  });
 });
 
 describe("a lock", () => {
+  test("is given back by an open that ran out of file descriptors", async () => {
+    const { store } = makePlace();
+    await (await store.create(info("s"), [])).release();
+    const mend = refuse("readFileSync", "EMFILE");
+    await expect(store.open("s")).rejects.toEqual(failure("store_failed"));
+    mend();
+    expect((await store.open("s")).entries).toEqual([]);
+  });
+
+  test("is taken though another's card cannot be read", async () => {
+    const { store, place } = makePlace();
+    // Like one that a run as root left, which root itself could read.
+    mkdirSync(join(place, "holders/theirs.json"), { recursive: true });
+    await expect(store.create(info("s"), [])).resolves.toBeDefined();
+  });
+
   test.each([
     ["whose pid is now another process's", (claim) => JSON.stringify({ ...claim, started: claim.started - 5000 })],
     ["from before a reboot", (claim) => JSON.stringify({ ...claim, scope: "another boot" })],
@@ -177,6 +218,53 @@ describe("the state folder", () => {
     await store.settle("new", answered("second"));
     expect(await ending).toEqual(answered("second"));
     await expect.poll(() => events).toEqual(["requested new", "settled new"]);
+  });
+
+  test("can be deleted without harm to one whose name begins the same", async () => {
+    const { store, place } = makePlace();
+    await (await store.create(info("s"), [])).release();
+    rmSync(place, { recursive: true });
+    const lease = await fileStore(`${place}2`).create(info("s"), []);
+    await expect(lease.append([entry("a")], { sync: true })).resolves.toBeUndefined();
+  });
+
+  test("confirms an answer that fitted, and lists the rest, on a disk too full to move it", async () => {
+    const { store, lease } = await filled();
+    await lease.publish(request("other", "s"));
+    refuse("renameSync", "ENOSPC");
+    expect(await store.settle("open", answered("first"))).toEqual({ won: true, ending: answered("first") });
+    expect(await lease.settle("open", answered("second"))).toEqual({ won: false, ending: answered("first") });
+    expect(ids(await store.pending({}))).toEqual(["other"]);
+  });
+
+  test.each(["open copy.json", "open-1.json"])("does not list a request's copy, %s", async (name) => {
+    const { store, place } = await filled();
+    copyFileSync(join(place, "requests/pending/open.json"), join(place, "requests/pending", name));
+    await store.settle("open", answered("first"));
+    expect(await store.pending({})).toEqual([]);
+  });
+
+  function grantFile(place) {
+    const files = readdirSync(join(place, "grants"), { recursive: true }).filter((name) => name.endsWith(".json"));
+    return join(place, "grants", files[0]);
+  }
+
+  test.each([
+    ["copied", "Read", (file) => copyFileSync(file, file.replace(/json$/, "copy.json"))],
+    ["edited", "Bash", (file) => edit(file, (text) => text.replace("Read", "Bash"))],
+  ])("revokes a grant whose file was %s", async (_, rule, change) => {
+    const { store, place } = await filled();
+    change(grantFile(place));
+    expect(await store.revoke({ cwd: "/project" }, rule)).toBe(true);
+    expect(await store.grants({ cwd: "/project" })).toEqual([]);
+  });
+
+  test.each(["", '{"grant":{}}'])("grants a rule again whose file now holds %j", async (text) => {
+    const { store, place } = await filled();
+    writeFileSync(grantFile(place), text);
+    expect(await store.grants({ cwd: "/project" })).toEqual([]);
+    await store.grant({ cwd: "/project" }, [{ rule: "Read", scope: "project", at: 2 }]);
+    expect(await store.grants({ cwd: "/project" })).toMatchObject([{ rule: "Read" }]);
   });
 
   test("that is a file gets an error with a cure", async () => {

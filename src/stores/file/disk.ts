@@ -45,6 +45,16 @@ export function unlessMissing<Result>(work: () => Result): Result | undefined {
   }
 }
 
+/** For work that may fail, since it is tried again later. Says whether it was done. */
+export function attempt(work: () => void): boolean {
+  try {
+    work();
+    return true;
+  } catch {
+    return false;
+  }
+}
+
 /** Looks first, because a thrown error costs ten times as much. */
 export const readText = (path: string): string | undefined =>
   statSync(path, { throwIfNoEntry: false }) && unlessMissing(() => readFileSync(path, "utf8"));
@@ -163,7 +173,7 @@ function startFlushes(): void {
 
 /** Makes the names in `folder` durable, and the way to it. */
 export async function flushNames(folder: string): Promise<void> {
-  const parents = [...unflushed].filter((parent) => folder.startsWith(parent));
+  const parents = [...unflushed].filter((parent) => parent === "/" || `${folder}/`.startsWith(`${parent}/`));
   await Promise.all([folder, ...parents].map(flush));
   for (const parent of parents) unflushed.delete(parent);
 }

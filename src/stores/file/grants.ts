@@ -7,6 +7,13 @@ import { claimDurably, flushNames, namesIn, parseRecord, readText, remove, stamp
 
 const MAX_CACHED_PROJECTS = 1000;
 
+function grantAt(path: string): Grant | undefined {
+  const grant = parseRecord<{ grant?: Grant }>(readText(path))?.grant;
+  return typeof grant?.rule === "string" ? grant : undefined;
+}
+
+const filesIn = (folder: string): string[] => namesIn(folder, ".json").map((name) => `${folder}/${name}.json`);
+
 /** A folder for each project and a file for each rule, so that writers need no lock. */
 export class Grants {
   readonly #root: string;
@@ -23,8 +30,8 @@ export class Grants {
     const stamp = stampOf(folder);
     const cached = this.#cache.get(folder);
     if (cached && cached.stamp === stamp) return [...cached.grants];
-    const grants = namesIn(folder, ".json")
-      .flatMap((name) => parseRecord<{ grant?: Grant }>(readText(`${folder}/${name}.json`))?.grant ?? [])
+    const grants = filesIn(folder)
+      .flatMap((path) => grantAt(path) ?? [])
       .sort(byAge);
     if (this.#cache.size >= MAX_CACHED_PROJECTS) this.#cache.clear();
     if (stamp) this.#cache.set(folder, { stamp, grants });
@@ -35,13 +42,19 @@ export class Grants {
     for (const grant of grants) {
       // The project is there for people who read the file.
       const text = JSON.stringify({ cwd: project.cwd, tenant: project.tenant, grant });
-      await claimDurably(this.#root, this.#pathOf(project, grant.rule), text);
+      const path = this.#pathOf(project, grant.rule);
+      // A file that was emptied or edited would keep the rule from ever being granted again.
+      if (existsSync(path) && grantAt(path)?.rule !== grant.rule) remove(path);
+      await claimDurably(this.#root, path, text);
     }
   }
 
   async revoke(project: Project, rule: string): Promise<boolean> {
-    if (!remove(this.#pathOf(project, rule))) return false;
-    await flushNames(this.#folderOf(project));
+    const folder = this.#folderOf(project);
+    // By content, as `list` goes, since a file may have been copied or edited.
+    const removed = filesIn(folder).filter((path) => grantAt(path)?.rule === rule && remove(path));
+    if (removed.length === 0) return false;
+    await flushNames(folder);
     return true;
   }
 

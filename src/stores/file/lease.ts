@@ -1,4 +1,14 @@
-import { closeSync, constants, existsSync, fstatSync, ftruncateSync, futimesSync, openSync, writeSync } from "node:fs";
+import {
+  closeSync,
+  constants,
+  existsSync,
+  fstatSync,
+  ftruncateSync,
+  futimesSync,
+  openSync,
+  statSync,
+  writeSync,
+} from "node:fs";
 import { dirname } from "node:path";
 import type { ApprovalRequest, Ending } from "../../core/permissions.ts";
 import type { Lease, SessionInfo, Settlement, StoredEntry } from "../../core/store.ts";
@@ -95,17 +105,19 @@ class FileLease implements Lease {
 
   async #sync(): Promise<void> {
     // A call runs on the strength of this write, so nobody may have written between the check and it.
-    this.#heldLog();
+    this.#heldLog({ byName: true });
     await Promise.all([flush(this.path), this.#nameIsDurable || flushNames(dirname(this.path))]);
     this.#nameIsDurable = true;
   }
 
-  #heldLog(): number {
+  /** `byName` also finds a log that was moved aside, as some editors do to keep a backup. */
+  #heldLog(options?: { byName: boolean }): number {
     if (this.#state !== "held") throw leaseLost(this.#id);
     const fd = openLogs.get(this) ?? this.#openLog();
     if (fd !== undefined) {
-      const { nlink, size } = fstatSync(fd);
-      if (nlink > 0 && size === this.#size) return fd;
+      const { nlink, size, ino } = fstatSync(fd);
+      const inPlace = options?.byName ? statSync(this.path, { throwIfNoEntry: false })?.ino === ino : nlink > 0;
+      if (inPlace && size === this.#size) return fd;
     }
     this.#state = "lost";
     closeLog(this);

@@ -1,7 +1,7 @@
 import { linkSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { uuid } from "../../core/ids.ts";
 import { sessionHeld } from "../errors.ts";
-import { codeOf, inFolder, namesIn, parseRecord, readText, remove, unlessMissing } from "./disk.ts";
+import { attempt, codeOf, inFolder, namesIn, parseRecord, readText, remove } from "./disk.ts";
 import { type Holder, isAlive, thisProcess } from "./holder.ts";
 
 interface Claim extends Holder {
@@ -25,8 +25,11 @@ const lockPath = (root: string, sessionId: string): string => `${root}/locks/${s
 function newCard(root: string, folder: string): Card {
   for (const name of namesIn(`${root}/holders`, ".json")) {
     const path = `${root}/holders/${name}.json`;
-    const claim = parseRecord<Claim>(readText(path));
-    if (claim && !isAlive(claim)) remove(path);
+    // A card that a run as root left cannot be read, and harms nobody.
+    attempt(() => {
+      const claim = parseRecord<Claim>(readText(path));
+      if (claim && !isAlive(claim)) remove(path);
+    });
   }
   const path = `${root}/holders/${uuid()}.json`;
   inFolder(path, () => writeFileSync(path, JSON.stringify({ ...thisProcess(), folder }), { mode: 0o600 }));
@@ -83,6 +86,18 @@ export function unlock(root: string, sessionId: string, serial: number): void {
   const path = lockPath(root, sessionId);
   if (taken.get(path) !== serial) return;
   taken.delete(path);
-  const holder = parseRecord<Claim>(unlessMissing(() => readFileSync(path, "utf8")));
-  if (holder?.pid === process.pid && holder.scope === thisProcess().scope) remove(path);
+  if (isOurs(path)) remove(path);
+}
+
+/** A process that cannot see this one may have taken the lock over. */
+function isOurs(path: string): boolean {
+  try {
+    const holder = parseRecord<Claim>(readFileSync(path, "utf8"));
+    return holder?.pid === process.pid && holder.scope === thisProcess().scope;
+  } catch (error) {
+    if (codeOf(error) === "ENOENT") return false;
+    // With no descriptor to look with, a lock left standing would hold the session for as long as we live.
+    if (codeOf(error) === "EMFILE" || codeOf(error) === "ENFILE") return true;
+    throw error;
+  }
 }

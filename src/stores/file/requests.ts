@@ -16,7 +16,18 @@ import { isStoreId, type RequestFilter, type Settlement, type StoredRequest } fr
 import { pace } from "../../workspace/pace.ts";
 import { checkNewId, requestNotFound } from "../errors.ts";
 import { matches } from "../filters.ts";
-import { flush, flushNames, inFolder, namesIn, parseRecord, readText, remove, unlessMissing } from "./disk.ts";
+import {
+  attempt,
+  codeOf,
+  flush,
+  flushNames,
+  inFolder,
+  namesIn,
+  parseRecord,
+  readText,
+  remove,
+  unlessMissing,
+} from "./disk.ts";
 
 interface Claim {
   ending: Ending;
@@ -77,7 +88,8 @@ export class Requests {
       if ((owner && !matches(owner, filter, ["sessionId", "tenant"])) || existsSync(this.#settledPath(id))) continue;
       const { request, ending } = parse(readText(this.#pendingPath(id))) ?? {};
       if (ending) this.#file(id);
-      else if (request) {
+      // Under another name it is a copy, which no answer would ever end.
+      else if (request?.id === id) {
         this.#owners.set(id, { sessionId: request.sessionId, tenant: request.tenant });
         if (matches(request, filter, ["sessionId", "tenant"])) found.push(request);
       }
@@ -96,7 +108,12 @@ export class Requests {
   async settle(id: string, ending: Ending): Promise<Settlement> {
     if (!this.get(id)) throw requestNotFound(id);
     const settlement = this.settleUnsynced(id, ending);
-    if (settlement.won) await Promise.all([flush(this.#settledPath(id)), flushNames(this.settledFolder)]);
+    if (!settlement.won) return settlement;
+    const flushIn = (folder: string) => Promise.all([flush(`${folder}/${id}.json`), flushNames(folder)]);
+    await flushIn(this.settledFolder).catch((error) => {
+      if (codeOf(error) !== "ENOENT") throw error;
+      return flushIn(this.pendingFolder);
+    });
     return settlement;
   }
 
@@ -139,10 +156,10 @@ export class Requests {
     throw new AssentError("log_damaged", `The answer in ${path} is damaged. ${cure}`);
   }
 
-  /** Moves an ended request, unless someone else just has. */
+  /** Moves an ended request, unless someone else just has or the disk is full. Its ending stands in either place. */
   #file(id: string): void {
     const path = this.#settledPath(id);
-    unlessMissing(() => inFolder(path, () => renameSync(this.#pendingPath(id), path)));
+    attempt(() => inFolder(path, () => renameSync(this.#pendingPath(id), path)));
   }
 
   #pendingPath(id: string): string {

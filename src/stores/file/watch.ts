@@ -2,21 +2,11 @@ import { type FSWatcher, statSync, watch } from "node:fs";
 import { basename } from "node:path";
 import type { ApprovalEvent } from "../../core/permissions.ts";
 import { Waiters } from "../waiters.ts";
-import { makeFolder, stampOf } from "./disk.ts";
+import { attempt, makeFolder, stampOf } from "./disk.ts";
 import type { Requests } from "./requests.ts";
 
 /** The system drops notices under load and sends none over a network, so we also look for ourselves. */
 const LOOK_MS = { withNotices: 1000, without: 40 };
-
-/** A watcher has nobody to tell of a failure. What it could not do is tried again at its next look. */
-function attempt(work: () => void): boolean {
-  try {
-    work();
-    return true;
-  } catch {
-    return false;
-  }
-}
 
 /** Calls `check` for each request file that comes, grows or goes in `folder`, and now and then for all of `candidates`. */
 function watchFolder(folder: string, check: (id: string) => void, candidates: () => string[]): () => void {

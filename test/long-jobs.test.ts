@@ -1,6 +1,6 @@
 // On the built package, since a thread cannot load the source.
 import { execFile } from "node:child_process";
-import { cpSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { describe, expect, test } from "vitest";
@@ -11,7 +11,7 @@ const PROGRAM = `
 import { createPolicy, createSdkMcpServer, query, tool } from "assent-sdk";
 import { call, scriptedModel } from "assent-sdk/testing";
 let answered = 0;
-process.on("worker", (worker) => worker.on("message", () => answered++));
+process.on("worker", (worker) => worker.on("message", (message) => "watch:import" in message || answered++));
 
 const policy = await createPolicy({
   allowedTools: ["Bash(npm test:*)", "Bash(@read-only)"],
@@ -42,14 +42,18 @@ for await (const event of query({ prompt: "Go.", options })) {
 console.log(JSON.stringify({ commands, results, threadsForCommands, threadsForSchemas: answered - threadsForCommands }));
 `;
 
+const WATCH_NOTE = 'process.getBuiltinModule("worker_threads").parentPort.postMessage({ "watch:import": [] });';
+
 describe.each([
-  ["on another thread", true],
-  ["where a bundler has lost the thread's file", false],
-])("long work %s", (_, withThreads) => {
+  ["on another thread", true, () => {}],
+  ["under node --watch", true, (file) => writeFileSync(file, WATCH_NOTE + readFileSync(file, "utf8"))],
+  ["where a bundler has lost the thread's file", false, (file) => rmSync(file)],
+  ["where the thread ends with no answer", false, (file) => writeFileSync(file, "")],
+])("long work %s", (_, withThreads, change) => {
   test("comes to the same verdicts as short work", async () => {
     const root = folder();
     cpSync(builtPackage().root, root, { recursive: true, verbatimSymlinks: true });
-    if (!withThreads) rmSync(join(root, "dist/chunks/job-worker.js"));
+    change(join(root, "dist/chunks/job-worker.js"));
     writeFileSync(join(root, "program.mjs"), PROGRAM);
     const cwd = folder({ "private.txt": "" });
     await promisify(execFile)("ln", ["-s", "private.txt", "link"], { cwd });

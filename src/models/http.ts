@@ -112,11 +112,16 @@ export function postForEvents(post: Post): Promise<void> {
     }
 
     function onResponse(response: IncomingMessage): void {
-      const onDrop = (error: Error): void => abandon(networkFailure(error, place));
-      request.off("error", onRequestError).on("error", onDrop);
       const reader = new ResponseReader(response, post);
-      response.setEncoding("utf8").on("error", onDrop);
-      response.on("data", (chunk: string) => {
+
+      function onDrop(error: Error): void {
+        // What came during a pause may hold the last event.
+        response.off("data", onChunk);
+        for (let rest = response.read(); rest !== null; rest = response.read()) onChunk(rest);
+        abandon(networkFailure(error, place));
+      }
+
+      function onChunk(chunk: string): void {
         if (settled || whole) return;
         watchdog.feed();
         try {
@@ -128,7 +133,10 @@ export function postForEvents(post: Post): Promise<void> {
         } catch (error) {
           abandon(error);
         }
-      });
+      }
+
+      request.off("error", onRequestError).on("error", onDrop);
+      response.setEncoding("utf8").on("error", onDrop).on("data", onChunk);
       response.on("end", () => {
         try {
           if (!settled) reader.end();

@@ -1,6 +1,7 @@
 import { createServer } from "node:http";
 import { call } from "assent-sdk/testing";
 import { describe, expect, test } from "vitest";
+import { pace } from "../../src/workspace/pace.ts";
 import { chatText, chunk, json, listen, mockModel, open, rawServer, run, sse } from "./support.ts";
 
 const model = "openai/some-model";
@@ -72,6 +73,19 @@ describe("connections", () => {
     ],
   ])("a reply is whole though the server %s", async (_, answer) => {
     expect((await run(noRetries(await rawServer(answer)))).result.result).toBe("Hi");
+  });
+
+  test("a reply is whole though the connection drops while other sessions hold its reader up", async () => {
+    const server = await rawServer((response) => {
+      streaming(response).write(sse(chunk({ content: "Oh, " })));
+      response.write(chatText("hi"), () => response.destroy());
+      // Each of these takes a whole turn of the event loop.
+      const work = async () => {
+        for (let round = 0; round < 3; round++) await pace(100);
+      };
+      for (let session = 0; session < 20; session++) void work();
+    });
+    expect((await run(noRetries(server))).result.result).toBe("Oh, hi");
   });
 
   test("an interrupt closes the connection", async () => {

@@ -1,6 +1,10 @@
 // Plain JavaScript, because a worker thread loads it by its file name, built or not.
 import { parentPort, workerData } from "node:worker_threads";
 import { NodeHtmlMarkdown } from "node-html-markdown";
+import { mendParser, mendVisitor } from "./html-in-linear-time.js";
+
+mendParser();
+mendVisitor();
 
 const { html, url } = workerData;
 const converter = new NodeHtmlMarkdown({ ignore: ["svg", "template"], maxConsecutiveNewlines: 2, bulletMarker: "-" });

@@ -60,6 +60,16 @@ test("HTML becomes Markdown, with whole links and no scripts", async () => {
   expect((await run("WebFetch", { url: `${url}/docs/a` })).content).toBe(`# Title\n\nSee [this](${url}/docs/b).`);
 });
 
+test("a page of 3 MB is converted to its end", async () => {
+  const items = Array.from({ length: 60_000 }, (_, n) => n);
+  const html = `<h1>Top</h1>${items.map((n) => `<p>Some <b>bold</b> text in paragraph ${n}</p>\n`).join("")}<ol><li>a<li>b</ol>`;
+  const markdown = `# Top\n\n${items.map((n) => `Some **bold** text in paragraph ${n}\n\n`).join("")}1. a\n2. b`;
+  const { url } = await serve(page(html, HTML));
+  const { run } = await agentIn(folder());
+  const offset = markdown.length - 20_000;
+  expect(await run("WebFetch", { url, offset })).toEqual({ content: markdown.slice(offset), failed: false });
+});
+
 test.each([
   ["an error status", page("gone", {}, 404), /^HTTP 404 from .*\ngone$/],
   ["binary data", page("\0\0"), /binary data/],

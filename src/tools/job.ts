@@ -24,12 +24,15 @@ export async function startJob(command: string, options: JobOptions, context: Ru
   const output = new SavedOutput();
   let listening = true;
   context.signal.throwIfAborted();
-  const running = await context.exec(command, {
+  const terms = {
     outsideSandbox,
-    onOutput(chunk) {
+    // An interrupt may come while the shell is being readied.
+    signal: context.signal,
+    onOutput(chunk: Buffer) {
       if (listening) output.add(chunk);
     },
-  });
+  };
+  const running = await context.exec(command, terms);
   if (background) running.unref();
 
   let stopped: string | undefined;

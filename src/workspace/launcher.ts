@@ -2,9 +2,10 @@ import type { ChildProcess } from "node:child_process";
 import { readFileSync } from "node:fs";
 import type { Socket } from "node:net";
 import { getPriority } from "node:os";
+import type { CommandOptions } from "../core/tool.ts";
 import { launcherScript, orderFor } from "./launcher-script.ts";
 import { readPipe } from "./pipes.ts";
-import { sendSignal } from "./process-tree.ts";
+import { hasOwnProc, sendSignal } from "./process-tree.ts";
 import { type Exit, newMark, type Started } from "./processes.ts";
 import { MARK } from "./reaper.ts";
 
@@ -12,7 +13,10 @@ const MAX_LAUNCHERS = 8;
 const IDLE_MS = 60_000;
 /** A shell starts in about a millisecond. After this long, the command goes without it. */
 const READY_MS = 2000;
+const WAKE_MS = 1000;
 const INHERITED = /\n(Umask|[UG]id|Groups|Cap|NoNewPrivs|Seccomp|Cpus_allowed).*/g;
+
+export type StartOptions = CommandOptions & { signal?: AbortSignal | undefined };
 
 let launchers = 0;
 /** Until a launcher fails its first command: the system lacks `setsid`, say. */
@@ -45,7 +49,7 @@ export class Launcher {
       const inherited = available && inheritance(env);
       if (current && current.#inherited === inherited && !current.#retired) return current;
       current?.retire();
-      return inherited && launchers < MAX_LAUNCHERS ? new Launcher(env, inherited) : undefined;
+      return inherited && launchers < MAX_LAUNCHERS && hasOwnProc() ? new Launcher(env, inherited) : undefined;
     } catch {
       current?.retire();
       return undefined;
@@ -80,11 +84,12 @@ export class Launcher {
     });
   }
 
-  /** Undefined, with nothing run, if it has no shell to spare. */
-  async start(command: string, cwd: string, onOutput: (chunk: Buffer) => void): Promise<Started | undefined> {
+  /** Undefined, with nothing run, if it has no shell to spare or `signal` is aborted first. */
+  async start(command: string, cwd: string, { onOutput, signal }: StartOptions): Promise<Started | undefined> {
     if (this.#busy) return undefined;
     this.#busy = true;
     if (!this.#shell) await this.#ready();
+    if (signal?.aborted) return void this.#hangUp();
     const shell = this.#shell;
     this.#shell = undefined;
     // Its two outputs are one pipe, but the first may still be pointing at us, to say that it is ready.
@@ -100,7 +105,8 @@ export class Launcher {
     });
     this.#line.ref().write(orderFor(shell.pid, cwd, command));
     // A launcher that somebody has stopped would never report the end.
-    output.on("end", () => this.#onEnd && this.#child.kill("SIGCONT"));
+    const waker = setInterval(() => this.#child.kill("SIGCONT"), WAKE_MS).unref();
+    void ended.then(() => clearInterval(waker));
     return {
       pid: shell.pid,
       mark: shell.mark,

@@ -24,6 +24,27 @@ function makeFifos(): void {
   }
 }
 
+const inWorker = (): boolean => !process.getBuiltinModule("worker_threads").isMainThread;
+
+/**
+ * A worker thread never learns that a socket has closed a descriptor from `openSync`. When it ends it closes that
+ * number again, whoever has it by then. So there `cat` reads the pipe, into a socket that Node has made.
+ */
+function relay(fd: number, onData: (chunk: Buffer) => void): Socket | undefined {
+  try {
+    const child = process.getBuiltinModule("child_process").spawn("/bin/cat", {
+      cwd: "/",
+      env: {},
+      stdio: [fd, "pipe", "ignore"],
+      detached: true,
+    });
+    child.on("error", () => {}).unref();
+    return child.pid ? (child.stdout as Socket).on("error", () => {}).on("data", onData) : undefined;
+  } finally {
+    closeSync(fd);
+  }
+}
+
 /**
  * Reads the pipe at `path`, if it can be opened. A chunk is valid only during `onData`: with one buffer for all, a
  * flood of output leaves no garbage.
@@ -33,7 +54,9 @@ export function readPipe(path: string, onData: (chunk: Buffer) => void): Socket 
   const buffer = chunks;
   const callback = (length: number): void => onData(buffer.subarray(0, length));
   try {
-    const options = { fd: openSync(path, READING), writable: false, onread: { buffer, callback } };
+    const fd = openSync(path, READING);
+    if (inWorker()) return relay(fd, onData);
+    const options = { fd, writable: false, onread: { buffer, callback } };
     return new (process.getBuiltinModule("net").Socket)(options).on("error", () => {});
   } catch {
     return undefined;
@@ -61,7 +84,8 @@ export function openPipe(onData: (chunk: Buffer) => void): { reader: Socket; wri
     return undefined;
   }
   reader.on("close", () => {
-    if (reader.readableEnded && idle.length < MAX_IDLE) idle.push(fifo);
+    // The end of a relay does not prove that the writers have gone.
+    if (reader.readableEnded && !inWorker() && idle.length < MAX_IDLE) idle.push(fifo);
     else closeSync(fifo);
   });
   return { reader, writer };

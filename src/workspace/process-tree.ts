@@ -1,4 +1,5 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync, readlinkSync } from "node:fs";
+import { codeOf } from "./files.ts";
 import { pacer } from "./pace.ts";
 import { MARK } from "./reaper.ts";
 
@@ -16,11 +17,21 @@ export function sendSignal(id: number, signal: NodeJS.Signals | 0): boolean {
   }
 }
 
+/** A `/proc` that was mounted for another pid namespace gives our ids to strangers. */
+export function hasOwnProc(): boolean {
+  try {
+    return readlinkSync("/proc/self") === String(process.pid);
+  } catch {
+    return false;
+  }
+}
+
 /** Empty for a process that has gone, or that is not ours to look at. */
 function procFile(pid: number, name: string): string {
   try {
     return readFileSync(`/proc/${pid}/${name}`, "latin1");
-  } catch {
+  } catch (error) {
+    if (codeOf(error) === "EMFILE" || codeOf(error) === "ENFILE") throw error;
     return "";
   }
 }
@@ -29,6 +40,14 @@ function liveProcess(pid: number): { parent: number; session: number } | undefin
   const stat = procFile(pid, "stat");
   const [state, parent, , session] = stat.slice(stat.lastIndexOf(")") + 2).split(" ", 4);
   return stat && state !== "Z" ? { parent: Number(parent), session: Number(session) } : undefined;
+}
+
+function isAlive(id: number): boolean {
+  try {
+    return id > 0 ? liveProcess(id) !== undefined : sendSignal(id, 0);
+  } catch {
+    return sendSignal(id, 0);
+  }
 }
 
 interface Sighting {
@@ -49,7 +68,6 @@ async function scan(): Promise<Sighting[]> {
   return sightings;
 }
 
-let hasProc: boolean | undefined;
 let lastScan: Promise<unknown> = Promise.resolve();
 let nextScan: Promise<Sighting[]> | undefined;
 
@@ -79,12 +97,11 @@ async function findProcesses(marks: ReadonlySet<string>, leaders: ReadonlySet<nu
 /** Ends the leaders' groups and, on Linux, whatever left them. */
 export async function stopProcesses(marks: ReadonlySet<string>, leaders: ReadonlySet<number>): Promise<void> {
   const groups = [...leaders].map((pid) => -pid);
-  hasProc ??= procFile(process.pid, "stat") !== "";
-  const isAlive = (id: number): boolean => (hasProc ? liveProcess(id) !== undefined : sendSignal(id, 0));
   let targets: number[] = [];
   // The last round is for what was forked while the one before it looked.
   for (const signal of ["SIGTERM", "SIGKILL", "SIGKILL"] as const) {
-    const found = hasProc ? await findProcesses(marks, leaders) : groups;
+    // A host that is out of file descriptors cannot look, but can still signal.
+    const found = hasOwnProc() ? await findProcesses(marks, leaders).catch(() => groups) : groups;
     targets = [...new Set([...targets, ...found])].filter(isAlive);
     if (targets.length === 0) return;
     for (const id of signal === "SIGKILL" ? [...groups, ...targets] : targets) sendSignal(id, signal);

@@ -1,5 +1,5 @@
 // What shows only in a process of its own, on the built package.
-import { execFile, execFileSync, spawn } from "node:child_process";
+import { execFile, execFileSync, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { chmodSync, existsSync, linkSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:https";
@@ -14,6 +14,7 @@ const host = join(builtPackage().root, "host.mjs");
 writeFileSync(
   host,
   `import { once } from "node:events";
+import { openSync } from "node:fs";
 import { createServer } from "node:http";
 import { createSession } from "assent-sdk";
 import { call, scriptedModel } from "assent-sdk/testing";
@@ -21,8 +22,14 @@ const server = createServer((_, response) => response.end("<!doctype html><h1>Hi
 await once(server, "listening");
 const calls = JSON.parse(process.argv[2].replace("PORT", server.address().port));
 const model = scriptedModel([...calls.map((each) => call(...each)), "Done."]);
+function useUpDescriptors() {
+  try {
+    for (;;) openSync("/dev/null");
+  } catch {}
+}
 async function canUseTool(_, { description }) {
   if (description === "as nobody") process.setuid(65534);
+  if (description === "out of descriptors") setTimeout(useUpDescriptors, 500);
   return { behavior: "allow" };
 }
 const session = await createSession({ model, persistSession: false, canUseTool });
@@ -76,6 +83,48 @@ test.each(FIRST_OR_LATER.map((before) => [before]))(
       ["Bash", { command: "until [ -e pids ]; do sleep 0.02; done" }],
     ]);
     await expect.poll(() => pidsIn(cwd).filter(isRunning)).toEqual([]);
+  },
+);
+
+test("a timeout stops a command though the host has since run out of file descriptors", async () => {
+  const cwd = folder();
+  const calls = [
+    ["Bash", { command: "sleep 60", timeout_ms: 1 }],
+    ["Bash", { command: "sleep 4; touch late", description: "out of descriptors", timeout_ms: 1000 }],
+  ];
+  const prefix = ["bash", "-c", 'ulimit -n 200; exec "$@"', "-"];
+  expect((await runHost(cwd, calls, { prefix }))[1]).toContain("Timed out");
+  expect(readdirSync(cwd)).toEqual([]);
+});
+
+test("a host in a worker thread runs commands, and closes no file of another thread when it ends", async () => {
+  const main = `const { fstatSync, openSync } = require("node:fs");
+const { Worker } = require("node:worker_threads");
+const source = \`import(${JSON.stringify(host)}).then(() => {
+  const { parentPort } = require("node:worker_threads");
+  parentPort.once("message", () => {}).postMessage("done");
+})\`;
+const worker = new Worker(source, { eval: true, argv: process.argv.slice(1) });
+worker.on("message", () => {
+  const files = Array.from({ length: 30 }, () => openSync("/dev/null"));
+  worker.on("exit", () => files.forEach((fd) => fstatSync(fd))).postMessage("end");
+});`;
+  const calls = JSON.stringify(Array(3).fill(["Bash", { command: "echo a; echo b > /dev/stderr; echo c" }]));
+  const { stdout, stderr } = await promisify(execFile)(process.execPath, ["-e", main, calls], { cwd: folder() });
+  expect([JSON.parse(stdout), stderr]).toEqual([Array(3).fill("a\nb\nc"), ""]);
+});
+
+// The outer namespace is the test's own. It holds strangers, with pipes, under the ids that the host's shells get.
+const STRANGERS = 'for n in {1..60}; do sleep 60 & done 2> >(:) >&2; exec unshare -pf "$@"';
+const FOREIGN_PROC = ["unshare", "-Urpf", "--mount-proc", "bash", "-c", STRANGERS, "-"];
+
+test.runIf(spawnSync("env", [...FOREIGN_PROC, "true"]).status === 0)(
+  "commands run and time out where /proc belongs to another pid namespace",
+  async () => {
+    const cwd = folder();
+    const calls = ["echo 1", "echo 2", "sleep 4; touch late"].map((command) => ["Bash", { command, timeout_ms: 1000 }]);
+    const results = await runHost(cwd, calls, { prefix: FOREIGN_PROC });
+    expect([...results, readdirSync(cwd)]).toEqual(["1", "2", expect.stringContaining("Timed out"), []]);
   },
 );
 

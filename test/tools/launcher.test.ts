@@ -1,4 +1,5 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: these strings are bash
+import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
@@ -126,9 +127,22 @@ describe.runIf(process.platform === "linux")("a shell that was started ahead", (
     expect((await bash("echo on")).content).toBe("on");
   });
 
-  test("reports its end though the launcher was stopped", async () => {
+  test.each(["", "exec >&- 2>&-; sleep 0.1;"])("reports its end though the launcher was stopped: %s", async (first) => {
     const { bash } = await warmAgent(folder());
-    expect(await bash("kill -STOP $PPID; exit 3")).toEqual({ content: "Exit code 3.", failed: true });
+    expect(await bash(`${first} kill -STOP $PPID; exit 3`)).toEqual({ content: "Exit code 3.", failed: true });
+  });
+
+  test.each(["interrupt", "close"])("is given no command after %s() came while it was being readied", async (how) => {
+    const cwd = folder();
+    const { run, session } = await agentIn(cwd);
+    await run("Bash", { command: "true" });
+    let stopping: Promise<void> | undefined;
+    const onSpawn = () => queueMicrotask(() => (stopping ??= session[how]()));
+    subscribe("child_process", onSpawn);
+    onTestFinished(() => void unsubscribe("child_process", onSpawn));
+    const result = await run("Bash", { command: ": > ran; sleep 60" });
+    await stopping;
+    expect([result.failed, readdirSync(cwd)]).toEqual([true, []]);
   });
 
   test("times out with all that it started, and nothing that an earlier one did", async () => {

@@ -1,6 +1,6 @@
 // On the built package, since a thread cannot load the source.
 import { execFile } from "node:child_process";
-import { cpSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { describe, expect, test } from "vitest";
@@ -44,20 +44,30 @@ console.log(JSON.stringify({ commands, results, threadsForCommands, threadsForSc
 
 const WATCH_NOTE = 'process.getBuiltinModule("worker_threads").parentPort.postMessage({ "watch:import": [] });';
 
+const STRAY = 'process.getBuiltinModule("worker_threads").parentPort.postMessage({});';
+const built = builtPackage();
+
+/** On a copy of the package whose thread's file has been through `change`. */
+async function run(program, cwd, change) {
+  const root = folder();
+  cpSync(built.root, root, { recursive: true });
+  change(join(root, "dist/chunks/job-worker.js"));
+  writeFileSync(join(root, "program.mjs"), program);
+  const options = { cwd, timeout: 40_000 };
+  return JSON.parse((await promisify(execFile)(process.execPath, [join(root, "program.mjs")], options)).stdout);
+}
+
 describe.each([
   ["on another thread", true, () => {}],
   ["under node --watch", true, (file) => writeFileSync(file, WATCH_NOTE + readFileSync(file, "utf8"))],
   ["where a bundler has lost the thread's file", false, (file) => rmSync(file)],
+  ["where the thread says something else", true, (file) => writeFileSync(file, STRAY)],
   ["where the thread ends with no answer", false, (file) => writeFileSync(file, "")],
 ])("long work %s", (_, withThreads, change) => {
   test("comes to the same verdicts as short work", async () => {
-    const root = folder();
-    cpSync(builtPackage().root, root, { recursive: true, verbatimSymlinks: true });
-    change(join(root, "dist/chunks/job-worker.js"));
-    writeFileSync(join(root, "program.mjs"), PROGRAM);
     const cwd = folder({ "private.txt": "" });
-    await promisify(execFile)("ln", ["-s", "private.txt", "link"], { cwd });
-    const seen = JSON.parse((await promisify(execFile)(process.execPath, [join(root, "program.mjs")], { cwd })).stdout);
+    symlinkSync("private.txt", join(cwd, "link"));
+    const seen = await run(PROGRAM, cwd, change);
 
     expect(seen.commands).toEqual(["allow", "deny", "deny", "ask", "allow", "ask"].map((one) => [one, one, true]));
     expect(seen.results).toEqual([
@@ -67,4 +77,27 @@ describe.each([
     ]);
     expect([seen.threadsForCommands, seen.threadsForSchemas > 0]).toEqual(withThreads ? [6, true] : [0, false]);
   });
+});
+
+test("a stop waits neither for its own long work nor for another session's", async () => {
+  const program = `
+    import { once } from "node:events";
+    import { createSession } from "assent-sdk";
+    import { call, scriptedModel } from "assent-sdk/testing";
+    const command = "true && ".repeat(4000) + "touch ran";
+    const open = () => createSession({ model: scriptedModel([call("Bash", { command })]), allowedTools: ["Bash"] });
+    const [first, second] = [await open(), await open()];
+    await Promise.all([first.send("Go."), once(process, "worker")]);
+    await second.send("Go.");
+    for await (const event of second.stream()) if (event.type === "assistant") break;
+    await new Promise((resolve) => setTimeout(resolve, 100));
+    await second.interrupt();
+    await first.close();
+    for await (const event of second.stream()) if (event.type === "result") {
+      console.log(JSON.stringify(event.result));
+      break;
+    }`;
+  const cwd = folder();
+  const said = await run(program, cwd, (file) => writeFileSync(file, "setInterval(() => {}, 1000);"));
+  expect([said, readdirSync(cwd)]).toEqual(["Interrupted by the user.", []]);
 });

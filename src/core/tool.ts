@@ -16,6 +16,8 @@ export interface PrepareContext {
   env: Environment;
   /** The hash of each file as this agent last read or wrote it, by real path. */
   seen: ReadonlyMap<string, string | null>;
+  /** Absent where a call is only checked. */
+  signal?: AbortSignal;
 }
 
 export interface Prepared {

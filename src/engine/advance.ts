@@ -1,3 +1,4 @@
+import { abortable, sharedController } from "../core/abortable.ts";
 import { messageOf } from "../core/errors.ts";
 import type { SDKResultMessage } from "../core/events.ts";
 import { uuid } from "../core/ids.ts";
@@ -8,7 +9,6 @@ import type { ApprovalRequest } from "../core/permissions.ts";
 import type { PermissionMode } from "../core/rules.ts";
 import type { Fact, Queued } from "../log/entries.ts";
 import type { SessionState } from "../log/state.ts";
-import { abortable, sharedController } from "./abortable.ts";
 import { compact } from "./compaction.ts";
 import { fire, heed } from "./hooks.ts";
 import { finalText, Limit, modelOf, runLoop } from "./loop.ts";
@@ -159,7 +159,7 @@ async function work(agent: Agent): Promise<Partial<SDKResultMessage>> {
       if (outcome === "done" && thread.notes.length > 0) outcome = await runLoop(agent);
     }
     controller.signal.throwIfAborted();
-    if (outcome === "done" && stalledAgents(session).length === 0) return answerOf(state);
+    if (outcome === "done" && stalledAgents(session).length === 0) return answerOf(state, controller.signal);
   } while (await takeEndings(session));
   const pending = waitingRequests(session).map(copyOf);
   return {
@@ -169,9 +169,11 @@ async function work(agent: Agent): Promise<Partial<SDKResultMessage>> {
   };
 }
 
-async function answerOf({ main, terms }: SessionState): Promise<Partial<SDKResultMessage>> {
+async function answerOf({ main, terms }: SessionState, signal: AbortSignal): Promise<Partial<SDKResultMessage>> {
   const result = finalText(main);
-  return terms?.schema ? { result, structured_output: (await readStructured(result, terms.schema)).value } : { result };
+  return terms?.schema
+    ? { result, structured_output: (await readStructured(result, terms.schema, signal)).value }
+    : { result };
 }
 
 function waitingRequests({ state }: Session): ApprovalRequest[] {

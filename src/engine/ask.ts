@@ -1,3 +1,4 @@
+import { follow } from "../core/abortable.ts";
 import type { Access } from "../core/access.ts";
 import { messageOf } from "../core/errors.ts";
 import { sortableId } from "../core/ids.ts";
@@ -7,7 +8,6 @@ import type { Verdict } from "../core/rules.ts";
 import type { Review } from "../core/tool.ts";
 import type { Fact } from "../log/entries.ts";
 import type { CallState } from "../log/state.ts";
-import { follow } from "./abortable.ts";
 import { shownInput } from "./answers.ts";
 import { type GatedTool, isMcpTool } from "./gated-tool.ts";
 import { fire, heed } from "./hooks.ts";

@@ -73,7 +73,7 @@ export async function passGate(
     const changed = changedInput(tool, judged.input, fresh.prepared.resource, update);
     return changed ? await examine(agent, call, tool, changed) : fresh;
   } catch (error) {
-    if (error instanceof Stop) throw error;
+    if (error instanceof Stop || error === agent.controller.signal.reason) throw error;
     return invalid(messageOf(error));
   }
 }
@@ -94,7 +94,7 @@ async function examine(
 ): Promise<Judged | Refusal> {
   const { session, thread } = agent;
   const given = bound ?? call.block.input;
-  const problem = call.block.invalid ?? (await schemaProblems(given, tool.inputSchema));
+  const problem = call.block.invalid ?? (await schemaProblems(given, tool.inputSchema, agent.controller.signal));
   if (problem) return invalid(bound ? `The approved input is not valid. ${problem}` : problem);
 
   const said = await fire(
@@ -120,7 +120,7 @@ async function examine(
     log({ behavior: "deny", basis: "hook", reason: veto, accesses: [] });
     return { ...denied(veto), halt: said.halt };
   }
-  const rewriteProblem = input !== given && (await schemaProblems(input, tool.inputSchema));
+  const rewriteProblem = input !== given && (await schemaProblems(input, tool.inputSchema, agent.controller.signal));
   if (rewriteProblem) return invalid(`A hook rewrote its input. ${rewriteProblem}`);
 
   const prepared = await tool.prepare(input, prepareContext(agent));

@@ -1,3 +1,4 @@
+import { abortable, follow, LONGEST_TIMER_MS } from "../core/abortable.ts";
 import { AssentError, messageOf } from "../core/errors.ts";
 import type { HookCallback, HookEvent, HookInput, HookOutput, Hooks } from "../core/hooks.ts";
 import { copyOf, jsonCopy } from "../core/json.ts";
@@ -5,7 +6,6 @@ import type { Arguments } from "../core/messages.ts";
 import type { Situation } from "../core/rules.ts";
 import { problemsWith } from "../core/schema.ts";
 import { BUILT_IN_TOOLS, spellingsOf } from "../core/tool-names.ts";
-import { abortable, follow, LONGEST_TIMER_MS } from "./abortable.ts";
 import { type Agent, halt } from "./session.ts";
 
 interface Hook {

@@ -16,7 +16,12 @@ export function rulesOf({ session, thread }: Agent): Rules {
 }
 
 export function prepareContext(agent: Agent): PrepareContext {
-  return { rules: rulesOf(agent), env: agent.session.parts.env, seen: agent.thread.seen };
+  return {
+    rules: rulesOf(agent),
+    env: agent.session.parts.env,
+    seen: agent.thread.seen,
+    signal: agent.controller.signal,
+  };
 }
 
 export function sandboxSituation(sandbox: boolean | SandboxOptions | undefined): Situation["sandbox"] {

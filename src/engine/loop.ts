@@ -59,7 +59,7 @@ export function finalText({ messages }: Thread): string {
 async function objectionToStopping(agent: Agent): Promise<Fact | undefined> {
   const { session, thread } = agent;
   const schema = thread.agent ? undefined : session.state.terms?.schema;
-  const problem = schema && (await readStructured(finalText(thread), schema)).problem;
+  const problem = schema && (await readStructured(finalText(thread), schema, agent.controller.signal)).problem;
   if (problem) {
     if (thread.counts.bad_output >= MAX_OUTPUT_RETRIES) {
       throw new Limit(

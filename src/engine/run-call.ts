@@ -1,3 +1,4 @@
+import { abortable } from "../core/abortable.ts";
 import { messageOf } from "../core/errors.ts";
 import { uuid } from "../core/ids.ts";
 import { type ToolContent, textOf } from "../core/messages.ts";
@@ -5,7 +6,6 @@ import type { ToolOutput } from "../core/tool.ts";
 import { OUTCOME_UNKNOWN } from "../log/closing.ts";
 import type { Denial, EntryOf } from "../log/entries.ts";
 import type { CallState } from "../log/state.ts";
-import { abortable } from "./abortable.ts";
 import { authorize } from "./ask.ts";
 import type { Cleared } from "./gate.ts";
 import { type EngineContext, isMcpTool } from "./gated-tool.ts";

@@ -1,5 +1,5 @@
+import { abortable } from "../core/abortable.ts";
 import type { CallState } from "../log/state.ts";
-import { abortable } from "./abortable.ts";
 import { passGate } from "./gate.ts";
 import { toolsOf } from "./judge.ts";
 import { isRefusal } from "./refusals.ts";

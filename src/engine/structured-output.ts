@@ -5,7 +5,11 @@ import { schemaProblems } from "../workspace/long-jobs.ts";
 const MAX_CANDIDATES = 32;
 
 /** The JSON in a final answer: all of it, or a fenced block, or a part between brackets; the last that fits. */
-export async function readStructured(text: string, schema: JsonSchema): Promise<{ value?: unknown; problem?: string }> {
+export async function readStructured(
+  text: string,
+  schema: JsonSchema,
+  signal: AbortSignal,
+): Promise<{ value?: unknown; problem?: string }> {
   let problem: string | undefined;
   for (const candidate of [text, ...fenced(text), ...bracketed(text)].slice(0, MAX_CANDIDATES)) {
     let value: unknown;
@@ -15,7 +19,7 @@ export async function readStructured(text: string, schema: JsonSchema): Promise<
       continue;
     }
     if (nestsDeeper(value, MAX_JSON_DEPTH)) return { problem: tooDeep("The answer") };
-    const found = await schemaProblems(value, schema);
+    const found = await schemaProblems(value, schema, signal);
     if (found === undefined) return { value };
     problem ??= `The answer does not fit the schema. ${found}`;
     if (candidate === text) break;

@@ -1,8 +1,8 @@
+import { follow, sharedController } from "../core/abortable.ts";
 import { AssentError, messageOf } from "../core/errors.ts";
 import { uuid } from "../core/ids.ts";
 import { closingFacts, openThreads } from "../log/closing.ts";
 import { type Thread, unfinishedAgents } from "../log/state.ts";
-import { follow, sharedController } from "./abortable.ts";
 import { fire, heed } from "./hooks.ts";
 import { finalText, runLoop } from "./loop.ts";
 import { endRequestsOf } from "./requests.ts";

@@ -1,3 +1,4 @@
+import { abortable } from "../core/abortable.ts";
 import type { AgentDefinition } from "../core/agents.ts";
 import { uuid } from "../core/ids.ts";
 import type { Arguments } from "../core/messages.ts";
@@ -5,7 +6,6 @@ import type { Model } from "../core/model.ts";
 import type { ToolOutput } from "../core/tool.ts";
 import { lineage, type Thread, threadOf } from "../log/state.ts";
 import { isAlias } from "../models/index.ts";
-import { abortable } from "./abortable.ts";
 import { type EngineContext, type GatedTool, usesItself } from "./gated-tool.ts";
 import { modelOf } from "./loop.ts";
 import type { Agent } from "./session.ts";

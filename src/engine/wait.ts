@@ -1,7 +1,7 @@
+import { LONGEST_TIMER_MS } from "../core/abortable.ts";
 import { messageOf } from "../core/errors.ts";
 import { copyOf } from "../core/json.ts";
 import type { ApprovalRequest, CanUseTool, Ending, ToolPermissionContext } from "../core/permissions.ts";
-import { LONGEST_TIMER_MS } from "./abortable.ts";
 import { readAnswer } from "./answers.ts";
 import type { Agent } from "./session.ts";
 import { isOverdue } from "./settle.ts";

@@ -1,3 +1,4 @@
+import { sharedController } from "../core/abortable.ts";
 import { AssentError } from "../core/errors.ts";
 import type { CortexCodeEvent, SDKUserMessage } from "../core/events.ts";
 import type { HookEvent, HookInput } from "../core/hooks.ts";
@@ -6,7 +7,6 @@ import type { McpHub, McpServerConfig, McpServerStatus, McpSetServersResult } fr
 import type { AiSdkModel } from "../core/model.ts";
 import type { Grant } from "../core/permissions.ts";
 import type { PermissionMode } from "../core/rules.ts";
-import { sharedController } from "../engine/abortable.ts";
 import { advance } from "../engine/advance.ts";
 import { fire, heed } from "../engine/hooks.ts";
 import { type Agent, type Session, Stop } from "../engine/session.ts";

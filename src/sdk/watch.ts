@@ -1,6 +1,6 @@
+import { LONGEST_TIMER_MS } from "../core/abortable.ts";
 import type { ApprovalEvent, ApprovalRequest } from "../core/permissions.ts";
 import type { RequestFilter, Store } from "../core/store.ts";
-import { LONGEST_TIMER_MS } from "../engine/abortable.ts";
 import { eachPending } from "../engine/settle.ts";
 import { EventQueue, Reader } from "./event-queue.ts";
 

@@ -38,10 +38,10 @@ export const bashTool: Tool<BashInput> = {
   resourceArgument: "command",
   readOnly: false,
 
-  async prepare({ command, outside_sandbox }, { rules, env }) {
+  async prepare({ command, outside_sandbox }, { rules, env, signal }) {
     if (command.includes("\0")) throw new Error("A command cannot hold a NUL character. Write it as \\0 for printf.");
     analysis ??= await import("../workspace/shell-accesses.ts");
-    const accesses: Access[] = await analysis.shellAccesses(command, rules, env);
+    const accesses: Access[] = await analysis.shellAccesses(command, rules, env, signal);
     if (!outside_sandbox) return { resource: command, accesses };
     return { resource: command, accesses: [...accesses, { action: "leave_sandbox", resource: command }] };
   },

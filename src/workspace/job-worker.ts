@@ -20,7 +20,7 @@ export type Job =
       env: EnvOverlay;
     };
 
-export type Reply = { result: unknown } | { error: string };
+export type Reply = { done: true; result: unknown } | { done: false; error: string };
 
 function run(job: Job): unknown {
   if (job.kind === "schema") return problemsWith(job.value, job.schema);
@@ -29,7 +29,7 @@ function run(job: Job): unknown {
 }
 
 try {
-  parentPort?.postMessage({ result: run(workerData) } satisfies Reply);
+  parentPort?.postMessage({ done: true, result: run(workerData) } satisfies Reply);
 } catch (error) {
-  parentPort?.postMessage({ error: messageOf(error) } satisfies Reply);
+  parentPort?.postMessage({ done: false, error: messageOf(error) } satisfies Reply);
 }

@@ -105,24 +105,35 @@ async function lookThrough(
   return [...notable, { action: "unknown", resource: access.resource, span, why, atMost: "file_write" }];
 }
 
-function effectsOf(command: string, disk: Disk, rules: Rules, env: Environment): Effect[] | Promise<Effect[]> {
+function effectsOf(
+  command: string,
+  disk: Disk,
+  rules: Rules,
+  env: Environment,
+  signal?: AbortSignal,
+): Effect[] | Promise<Effect[]> {
   try {
     return analyze(command, disk, FIRST_TRY_WORK);
   } catch (error) {
     if (!(error instanceof LongAnalysis)) throw error;
     const { realPathOf: _, ...places } = rules.places;
     const job = { kind: "command" as const, command, sources: rules.sources, places, env: env.overlay };
-    return elsewhere(job, () => analyze(command, new Disk(rules, env)));
+    return elsewhere(job, () => analyze(command, new Disk(rules, env)), signal);
   }
 }
 
 /** What a command line would run, read and write, with its paths resolved. */
-export async function shellAccesses(command: string, rules: Rules, env: Environment): Promise<Access[]> {
+export async function shellAccesses(
+  command: string,
+  rules: Rules,
+  env: Environment,
+  signal?: AbortSignal,
+): Promise<Access[]> {
   const disk = new Disk(rules, env);
   const accesses: Access[] = [];
   const indexes = new Map<Effect | undefined, number>();
   const trees: [FileAccess, Tree, Place | undefined][] = [];
-  const effects = await effectsOf(command, disk, rules, env);
+  const effects = await effectsOf(command, disk, rules, env, signal);
   for (const [index, effect] of effects.entries()) {
     if ((index + 1) % EFFECTS_BETWEEN_PAUSES === 0) await pace();
     if (effect.action !== "file") {

@@ -39,6 +39,8 @@ export interface Review {
 export interface CommandOptions {
   /** Copy what you keep of a chunk: its memory is used again. */
   onOutput(chunk: Buffer): void;
+  /** Once it is aborted, a command that has not begun never does. */
+  signal: AbortSignal;
   /** Honoured only for a call whose `leave_sandbox` access was approved. */
   outsideSandbox?: boolean | undefined;
 }

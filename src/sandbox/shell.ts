@@ -50,6 +50,7 @@ export class ConfinedShell implements Shell {
     const placeholders = new Placeholders();
     const started = this.#launch(command, options, placeholders).catch((error: unknown) => {
       placeholders.release();
+      options.signal.throwIfAborted();
       throw new Error(`The command did not run, since the sandbox could not be set up: ${messageOf(error)}.`);
     });
     const over: Promise<unknown> = started
@@ -97,6 +98,7 @@ export class ConfinedShell implements Shell {
     ]);
     const [file, ...args] = entry ? amendedLine(line, mounts, entry) : line;
     if (this.#closed) throw new Error("the session is closed");
+    options.signal.throwIfAborted();
 
     const { roots, home } = rules.places;
     const { targets } = before;

@@ -24,15 +24,13 @@ export async function startJob(command: string, options: JobOptions, context: Ru
   const output = new SavedOutput();
   let listening = true;
   context.signal.throwIfAborted();
-  const terms = {
+  const running = await context.exec(command, {
     outsideSandbox,
-    // An interrupt may come while the shell is being readied.
     signal: context.signal,
-    onOutput(chunk: Buffer) {
+    onOutput(chunk) {
       if (listening) output.add(chunk);
     },
-  };
-  const running = await context.exec(command, terms);
+  });
   if (background) running.unref();
 
   let stopped: string | undefined;

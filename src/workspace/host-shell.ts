@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import type { Environment } from "../core/environment.ts";
 import type { Shell } from "../core/tool.ts";
-import { Launcher, type StartOptions } from "./launcher.ts";
+import { Launcher } from "./launcher.ts";
 import { ProcessFamily } from "./processes.ts";
 
 /** These would make a command line mean something other than what it says. */
@@ -28,14 +28,14 @@ export function hostShell(cwd: string, env: Environment): Shell {
   let launcher: Launcher | undefined;
   let commands = 0;
   return {
-    async start(command, { onOutput, signal }: StartOptions) {
+    async start(command, { onOutput, signal }) {
       bash ??= existsSync("/bin/bash") ? "/bin/bash" : "bash";
       const variables = Object.assign(shellEnvironment(env), { PWD: cwd });
       // For a single command, a launcher would only be one more process to start.
       if (++commands > 1) launcher = Launcher.for(variables, launcher);
       const started = existsSync(cwd) && (await launcher?.start(command, cwd, { onOutput, signal }));
       if (started) return family.adopt(started);
-      signal?.throwIfAborted();
+      signal.throwIfAborted();
       // Under ssh, bash would read ~/.bashrc even for `-c`.
       return family.start({ file: bash, args: ["--norc", "-c", "--", command], cwd, env: variables, onOutput });
     },

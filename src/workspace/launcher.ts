@@ -16,8 +16,6 @@ const READY_MS = 2000;
 const WAKE_MS = 1000;
 const INHERITED = /\n(Umask|[UG]id|Groups|Cap|NoNewPrivs|Seccomp|Cpus_allowed).*/g;
 
-export type StartOptions = CommandOptions & { signal?: AbortSignal | undefined };
-
 let launchers = 0;
 /** Until a launcher fails its first command: the system lacks `setsid`, say. */
 let available = process.platform === "linux";
@@ -85,11 +83,11 @@ export class Launcher {
   }
 
   /** Undefined, with nothing run, if it has no shell to spare or `signal` is aborted first. */
-  async start(command: string, cwd: string, { onOutput, signal }: StartOptions): Promise<Started | undefined> {
+  async start(command: string, cwd: string, { onOutput, signal }: CommandOptions): Promise<Started | undefined> {
     if (this.#busy) return undefined;
     this.#busy = true;
     if (!this.#shell) await this.#ready();
-    if (signal?.aborted) return void this.#hangUp();
+    if (signal.aborted) return void this.#hangUp();
     const shell = this.#shell;
     this.#shell = undefined;
     // Its two outputs are one pipe, but the first may still be pointing at us, to say that it is ready.

@@ -1,8 +1,9 @@
+import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import { existsSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { createSession, sandboxProblem } from "assent-sdk";
 import { call, scriptedModel } from "assent-sdk/testing";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { allow, deny, recording, runTurn } from "../support/agent.ts";
 import { folder } from "../support/folder.ts";
 import { confined, host } from "./support.ts";
@@ -13,6 +14,15 @@ test("a command means the same inside as outside", async () => {
   const { run, cwd } = await confined({ allowedTools: ["Bash"], env: { GIVEN: "a 'b'" } });
   const line = `echo "$GIVEN" $'\\u0041!' "$PWD" $#; echo warned > /dev/stderr\nenv | grep -c PROXY_TOKEN; exit 3`;
   expect(await run(line)).toMatchObject({ isError: true, text: `a 'b' A! ${cwd} 0\nwarned\n0\nExit code 3.` });
+});
+
+test("a command never starts after an interrupt that came while the sandbox was being set up", async () => {
+  const { run, session, cwd } = await confined({ allowedTools: ["Bash"] });
+  const onSpawn = () => void session.interrupt();
+  subscribe("child_process", onSpawn);
+  onTestFinished(() => void unsubscribe("child_process", onSpawn));
+  expect(await run("touch ran")).toMatchObject({ isError: true, text: "Interrupted by the user." });
+  expect(existsSync(join(cwd, "ran"))).toBe(false);
 });
 
 test("autoAllow runs commands unasked, while deny and ask rules hold", async () => {

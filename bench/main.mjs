@@ -47,9 +47,9 @@ export const WORKLOADS = {
 async function sample(stage, { measure, moreRounds = 1 }, sdks, rounds) {
   const samples = Object.fromEntries(sdks.map((sdk) => [sdk, []]));
   for (let round = 0; round < rounds * moreRounds; round++) {
-    // Each round starts with another SDK, so that none always follows the same one.
+    // Each round starts with another SDK and turns round, so that none always follows the same one.
     for (const offset of sdks.keys()) {
-      const sdk = sdks[(round + offset) % sdks.length];
+      const sdk = sdks.at((round + (round % 2 ? -offset : offset)) % sdks.length);
       samples[sdk].push(await measure(stage, sdk));
     }
   }

@@ -4,6 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createPolicy } from "assent-sdk";
 import { timed } from "./child/probes.mjs";
+import { check } from "./child/script.mjs";
 
 const bash = (command) => ["Bash", { command }];
 const CALLS = [
@@ -73,6 +74,8 @@ export default async function rules() {
   try {
     for (const count of [20, 2000]) {
       const policy = await policyOf(count);
+      const verdicts = await Promise.all(CALLS.map(async (call) => (await policy.check(...call)).behavior));
+      check(`${verdicts}` === "allow,allow,allow,allow,allow,deny,ask,allow,allow", `${verdicts}`);
       add(`median check, ${count} rules`, await median(2000, (round) => policy.check(...CALLS[round % CALLS.length])));
     }
     const policy = await policyOf(20);
@@ -81,13 +84,16 @@ export default async function rules() {
       for (const shape of SHAPES) {
         const command = commandOf(shape, kilobytes * 1000);
         times.push(await median(3, () => policy.check("Bash", { command })));
-        stalls.push((await timed(() => policy.check("Bash", { command }))).stall);
+        const { result, stall } = await timed(() => policy.check("Bash", { command }));
+        check(result.behavior !== "deny", result.reason);
+        stalls.push(stall);
       }
       add(`check of a ${kilobytes} KB here-document`, times[0]);
       add(`check of a ${kilobytes} KB command, slowest of ${SHAPES.length} shapes`, Math.max(...times));
       add("… and the longest stall", Math.max(...stalls));
     }
     const command = "a ".repeat(500_000);
+    check((await policy.check("Bash", { command })).basis === "limit", "a command of 1 MB was judged");
     add("refusal of a 1 MB command", await median(5, () => policy.check("Bash", { command })));
     return rows;
   } finally {

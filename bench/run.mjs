@@ -1,7 +1,7 @@
 // The benchmark. docs/performance.md has the options and the method.
 import { spawnSync } from "node:child_process";
-import { existsSync } from "node:fs";
-import { cpus, loadavg } from "node:os";
+import { existsSync, mkdtempSync, rmSync } from "node:fs";
+import { cpus, loadavg, tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
@@ -45,12 +45,16 @@ if (!["index.js", "../package.json"].every((file) => existsSync(join(options.bui
 }
 
 console.log(`${cpus().length} cores of ${cpus()[0].model}, ${process.platform}, load ${loadavg()[0].toFixed(1)}\n`);
+const home = mkdtempSync(join(tmpdir(), "assent-bench-"));
+process.on("exit", () => rmSync(home, { recursive: true, force: true }));
 for (const [suite, all] of Object.entries(SUITES)) {
   const whole = asked.includes(suite) || (asked.length === 0 && (options.peers || suite !== "python"));
   const workloads = all && Object.keys(all).filter((name) => whole || asked.includes(name));
   if (!whole && !workloads?.length) continue;
   const preload = `--import=${new URL("harness/use-build.mjs", import.meta.url)}`;
-  const env = { ...process.env, ...(flags.build && !all && { BENCH_BUILD: options.build, NODE_OPTIONS: preload }) };
+  // The stage and `python` install packages, and scrub the environment of what they then run.
+  const inherited = all || suite === "python" ? process.env : { PATH: process.env.PATH, HOME: home };
+  const env = { ...inherited, ...(flags.build && !all && { BENCH_BUILD: options.build, NODE_OPTIONS: preload }) };
   const args = [pathOf("harness/suite.mjs"), suite, JSON.stringify({ ...options, workloads })];
   if (spawnSync(process.execPath, args, { env, stdio: "inherit" }).status !== 0) {
     console.error(`The ${suite} suite failed.`);

@@ -9,7 +9,10 @@ import { fileURLToPath, pathToFileURL } from "node:url";
 import { build } from "esbuild";
 import { answered, entry, info, request } from "../test/stores/samples.mjs";
 
+import { check } from "./child/script.mjs";
+
 const ENTRY = entry("A line of a tool's output. ".repeat(15));
+const holds = async (count, list) => check((await list).length === count, `a list lacks its ${count} items`);
 const idOf = (n) => `id${String(n).padStart(7, "0")}`;
 
 /** The median time of `work(n)`, in milliseconds. It may return a time of its own. */
@@ -57,17 +60,20 @@ export default async function measureStores() {
 
     const lease = await create("hot");
     ms("store: append an entry", await median(10_000, () => lease.append([ENTRY])));
-    ms("store: read 10,000 entries", await median(9, () => store.read("hot")));
+    ms("store: read 10,000 entries", await median(9, () => holds(10_001, store.read("hot"))));
     ms("store: append with a sync", await median(200, () => lease.append([ENTRY], { sync: true })));
     const publishAndSettle = async (n) => {
       await lease.publish(request(idOf(n), "hot"));
-      await lease.settle(idOf(n), answered("ann"));
+      check((await lease.settle(idOf(n), answered("ann"))).won, "an answer lost");
     };
     ms("store: publish and settle a request", await median(10_000, publishAndSettle));
 
     for (let n = 0; n < 100; n++) await lease.publish(request(`open${n}`, idOf(n * 100)));
-    ms("store: list 100 pending among 10,000 sessions and 10,000 settled", await median(21, () => store.pending({})));
-    ms("store: find the latest of 10,000 sessions", await median(9, () => store.sessions({ limit: 1 })));
+    ms(
+      "store: list 100 pending among 10,000 sessions and 10,000 settled",
+      await median(21, () => holds(100, store.pending({}))),
+    );
+    ms("store: find the latest of 10,000 sessions", await median(9, () => holds(1, store.sessions({ limit: 1 }))));
     ms("store: an answer from another process arrives", await answerFromElsewhere(store, lease, folder));
 
     const many = await Promise.all(Array.from({ length: 1000 }, (_, n) => create(`many${n}`)));

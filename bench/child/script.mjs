@@ -1,7 +1,7 @@
 let turns = 0;
 
 /** A prompt that makes the model play a script: `count` calls of one kind, `count` deltas, or one word. */
-export const script = (kind, count) => `<script ${kind} ${count} ${process.pid}-${turns++}>`;
+export const script = (kind, count, detail = "") => `<script ${kind} ${count} ${process.pid}-${turns++} ${detail}>`;
 
 export function check(holds, problem) {
   if (!holds) throw new Error(`The work did not happen: ${problem}`);

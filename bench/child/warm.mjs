@@ -1,4 +1,5 @@
 // Usage: warm.mjs <sdk> <workload> <size>. One workload of the main table, after a warm-up.
+import { existsSync, rmSync } from "node:fs";
 import { median, memoryKb, syncClock } from "./probes.mjs";
 import { check, reportIn, script } from "./script.mjs";
 
@@ -7,6 +8,7 @@ const synced = syncClock();
 const { default: turn } = await import(`./sdks/${sdk}.mjs`);
 // Each of its sessions is a process: there is nothing to warm, and no room for hundreds.
 const spawns = sdk === "claude";
+const ASKS_ABOUT_READS = ["assent", "assent-unlogged", "floor-logged"];
 
 async function timedTurn(prompt, onDelta) {
   let approvals = 0;
@@ -26,8 +28,11 @@ async function sampled(times, sample) {
 }
 
 async function steps(kind, count) {
+  rmSync("made.txt", { force: true });
   const { text, approvals, sync } = await timedTurn(script(kind, count));
-  check(kind !== "bash" || approvals === count, `${approvals} approvals for ${count} commands`);
+  const asks = kind === "bash" || ASKS_ABOUT_READS.includes(sdk);
+  check(approvals === (asks ? count : 0), `${approvals} approvals for ${count} calls`);
+  check(existsSync("made.txt") === (kind === "bash"), "the commands wrote nothing");
   return { value: reportIn(text).ms / count, sync: sync / count };
 }
 
@@ -62,7 +67,7 @@ const WORKLOADS = {
     if (!spawns) await steps("read", 150);
     return steps("read", count);
   },
-  bash: (count) => sampled(spawns ? 1 : 2, () => steps("bash", count)),
+  bash: (count) => sampled(spawns ? 1 : 3, () => steps("bash", count)),
   deltas: (count) =>
     sampled(1, async () => {
       let delivered = 0;

@@ -7,12 +7,21 @@ const proofOf = (n) => `content-${n}.`;
 const read = (n, { sdk, cwd }) =>
   sdk === "pi" ? ["read", { path: `${cwd}/${n}.txt` }] : ["Read", { file_path: `${cwd}/${n}.txt` }];
 
+const CHOICES = ["One", "Two"].map((label) => ({ label, description: label }));
+
 /** Each gives call `n`, whose result holds `proofOf(n)` if it really ran. */
 const CALLS = {
   read,
   batch: read,
   // The redirection makes every SDK ask, and only the shell's built-ins run.
   bash: (n, { sdk }) => [sdk === "pi" ? "bash" : "Bash", { command: `echo x > made.txt; printf 'content-%s.' ${n}` }],
+  write: (n, { detail }) => [
+    "Write",
+    { file_path: `${proofOf(n)}out`, content: "a line of just 20 B\n".repeat(detail / 20) },
+  ],
+  fetch: (_, { detail }) => ["WebFetch", { url: detail }],
+  question: (n) => ["AskUserQuestion", { questions: [{ question: `${n}?`, header: "Which", options: CHOICES }] }],
+  plan: (n) => ["ExitPlanMode", { plan: `${n}` }],
   mcp: (n) => ["mcp__bench__proof", { n }],
   task: (n) => ["Task", { description: "Read", subagent_type: "general-purpose", prompt: `<script say ${n} child>` }],
 };
@@ -25,9 +34,10 @@ function nextReply(sdk, body) {
   // A request with no tools is an SDK's own housekeeping, such as naming the session.
   if (at < 0 || !body.includes('"tools":[{')) return { deltas: ["OK"] };
   const script = body.toString("latin1", at + 1, body.indexOf(">", at));
-  const [, kind, size] = script.split(" ");
+  const [, kind, size, , detail] = script.split(" ");
   const count = Number(size);
   if (kind === "say") return { deltas: [proofOf(count)] };
+  if (kind === "json") return { deltas: [JSON.stringify({ ids: Array.from({ length: count }, (_, n) => `${n}`) })] };
   if (kind === "deltas") return { deltas: Array(count).fill("word ") };
 
   const turn = turns.get(script) ?? { made: 0, awaited: [], began: performance.now(), firstBytes: body.length };
@@ -41,7 +51,7 @@ function nextReply(sdk, body) {
   turns.set(script, turn);
   return {
     calls: turn.awaited.map((n) => {
-      const [name, input] = CALLS[kind](n, { sdk, cwd });
+      const [name, input] = CALLS[kind](n, { sdk, cwd, detail });
       return { id: `toolu_${n}`, name, input };
     }),
   };

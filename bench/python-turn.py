@@ -1,4 +1,4 @@
-"""One turn on either SDK, for bench/python.mjs. Usage: python-turn.py PACKAGE"""
+"""One turn on either SDK, for bench/python.mjs. Usage: python-turn.py PACKAGE [partials]"""
 
 import asyncio
 import importlib
@@ -23,18 +23,33 @@ async def answer(name, input, context):
 
 
 async def main():
-    options = Options(model="claude-sonnet-4-5", permission_mode="default", allowed_tools=["Read"], can_use_tool=answer)
+    options = Options(
+        model="claude-sonnet-4-5",
+        permission_mode="default",
+        allowed_tools=["Read"],
+        can_use_tool=answer,
+        include_partial_messages="partials" in sys.argv,
+    )
     async with Client(options) as client:
         calls = []
+        deltas = 0
+        began = time.perf_counter()
         await client.query("Go.")
         async for message in client.receive_response():
             if isinstance(message, sdk.UserMessage):
                 calls.append(time.perf_counter())
-        # From the first call's result to the last one's, so that neither side's start counts as a step.
-        step = (calls[-1] - calls[0]) * 1000 / max(1, len(calls) - 1)
-        print(
-            json.dumps({"result": message.result, "calls": len(calls), "asked": len(asked), "step": step}), flush=True
-        )
+            elif isinstance(message, sdk.types.StreamEvent) and message.event["type"] == "content_block_delta":
+                deltas += 1
+        report = {
+            "result": message.result,
+            "calls": len(calls),
+            "asked": len(asked),
+            "deltas": deltas,
+            "turn": (time.perf_counter() - began) * 1000,
+            # From the first call's result to the last one's, so that neither side's start counts as a step.
+            "step": (calls[-1] - calls[0]) * 1000 / (len(calls) - 1) if len(calls) > 1 else 0,
+        }
+        print(json.dumps(report), flush=True)
 
 
 asyncio.run(main())

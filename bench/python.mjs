@@ -19,8 +19,11 @@ const refused = (_, index) => ({ name: "Bash", input: { command: `touch refused-
 const WORKLOADS = [
   { name: "Python: process start to the result of a one-tool turn", calls: 1, call: read, figure: "total" },
   { name: "Python: step in a turn of 50 Reads", calls: 50, call: read, figure: "step" },
+  { name: "Python: step in a turn of 500 Reads", calls: 500, call: read, figure: "step", rounds: 1 },
   { name: "Python: round trip to can_use_tool, denied", calls: 50, call: refused, figure: "step" },
   { name: "Python: Bash call approved by can_use_tool", calls: 50, call: touch, figure: "step" },
+  { name: "Python: 5,000 streamed deltas", calls: 0, deltas: 5000, figure: "turn" },
+  { name: "Python: 50,000 streamed deltas", calls: 0, deltas: 50_000, figure: "turn" },
 ];
 
 const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
@@ -45,10 +48,12 @@ async function turn({ python, source, testing }, scratch, sdk, workload) {
   const cwd = mkdtempSync(join(scratch, "workspace-"));
   for (let index = 0; index < workload.calls; index++) writeFileSync(join(cwd, `${index}.txt`), `content ${index}.\n`);
   let made = 0;
-  // A request with no tools is the peer's own housekeeping.
-  const model = await startMockModel(({ tools }) =>
-    tools.length > 0 && made < workload.calls ? { calls: [workload.call(cwd, made++)] } : "Done.",
-  );
+  const words = Array(workload.deltas ?? 1).fill("Done.");
+  const model = await startMockModel(({ tools }) => {
+    // A request with no tools is the peer's own housekeeping.
+    if (tools.length === 0) return "OK";
+    return made < workload.calls ? { calls: [workload.call(cwd, made++)] } : { text: words };
+  });
   const home = join(scratch, `home-${sdk}`);
   if (!existsSync(home)) mkdirSync(home);
   const env = {
@@ -64,7 +69,11 @@ async function turn({ python, source, testing }, scratch, sdk, workload) {
   };
   try {
     const start = performance.now();
-    const child = spawn(python, [join(root, "bench/python-turn.py"), sdk], { cwd, env, timeout: 120_000 });
+    const child = spawn(python, [join(root, "bench/python-turn.py"), sdk, ...(workload.deltas ? ["partials"] : [])], {
+      cwd,
+      env,
+      timeout: 120_000,
+    });
     let report;
     let stderr = "";
     child.stderr.on("data", (chunk) => (stderr += chunk));
@@ -73,7 +82,10 @@ async function turn({ python, source, testing }, scratch, sdk, workload) {
     });
     assert.equal((await once(child, "close"))[0], 0, stderr);
 
-    assert.deepEqual([report.result, report.calls], ["Done.", workload.calls]);
+    assert.deepEqual(
+      [report.result, report.calls, report.deltas],
+      [words.join(""), workload.calls, workload.deltas ?? 0],
+    );
     if (workload.call === read) {
       const heard = model.requests.findLast(({ tools }) => tools.length > 0).bodyText;
       assert.equal(new Set(heard.match(/content \d+\./g)).size, workload.calls);
@@ -94,8 +106,9 @@ export default async function benchmark() {
     const rows = [];
     for (const workload of WORKLOADS) {
       const times = Object.fromEntries(Object.keys(SIDES).map((side) => [side, []]));
-      for (let round = 0; round <= ROUNDS; round++) {
-        for (const [side, sdk] of Object.entries(SIDES)) times[side].push(await turn(setup, scratch, sdk, workload));
+      for (let round = 0; round <= (workload.rounds ?? ROUNDS); round++) {
+        const sides = round % 2 ? Object.entries(SIDES).reverse() : Object.entries(SIDES);
+        for (const [side, sdk] of sides) times[side].push(await turn(setup, scratch, sdk, workload));
       }
       // The first round only fills caches.
       const [ours, theirs] = Object.values(times).map((values) => median(values.slice(1)));

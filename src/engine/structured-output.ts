@@ -1,6 +1,7 @@
 import { MAX_JSON_DEPTH, nestsDeeper, tooDeep } from "../core/json.ts";
 import type { JsonSchema } from "../core/messages.ts";
 import { schemaProblems } from "../workspace/long-jobs.ts";
+import { pace } from "../workspace/pace.ts";
 
 const MAX_CANDIDATES = 32;
 
@@ -19,6 +20,7 @@ export async function readStructured(
       continue;
     }
     if (nestsDeeper(value, MAX_JSON_DEPTH)) return { problem: tooDeep("The answer") };
+    await pace();
     const found = await schemaProblems(value, schema, signal);
     if (found === undefined) return { value };
     problem ??= `The answer does not fit the schema. ${found}`;

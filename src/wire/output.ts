@@ -2,12 +2,14 @@ import type { Writable } from "node:stream";
 
 /** How every line starts. */
 const OPENING = '{"type":"';
+const BATCH = 32 * 1024;
 
 /** JSON lines to the client. */
 export class Output {
   readonly #stream: Writable;
   readonly #onBroken: () => void;
   #broken = false;
+  #unsent = "";
   #drained: Promise<void> | undefined;
   /** How much of the next line `probe` has already written. */
   #ahead = 0;
@@ -22,13 +24,16 @@ export class Output {
   write<Line extends { type: string }>(message: Line): void {
     if (this.#broken) return;
     const line = JSON.stringify(Object.assign({ type: "" }, message));
-    // The lines of one tick leave in one system call.
-    if (!this.#stream.writableCorked) {
-      this.#stream.cork();
-      process.nextTick(() => this.#stream.uncork());
-    }
-    this.#stream.write(`${line.slice(this.#ahead)}\n`);
+    // The lines of one tick leave in one write.
+    if (!this.#unsent) process.nextTick(() => this.#send());
+    this.#unsent += `${line.slice(this.#ahead)}\n`;
     this.#ahead = 0;
+    if (this.#unsent.length > BATCH) this.#send();
+  }
+
+  #send(): void {
+    if (this.#unsent && !this.#broken) this.#stream.write(this.#unsent);
+    this.#unsent = "";
   }
 
   /** While the client is behind with its reading, a promise for when it has caught up. */
@@ -68,6 +73,7 @@ export class Output {
   }
 
   async #flush(text: string): Promise<void> {
+    this.#send();
     if (!this.#broken && (await new Promise((resolve) => this.#stream.write(text, resolve)))) this.#break();
   }
 

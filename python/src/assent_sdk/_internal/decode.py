@@ -78,7 +78,9 @@ def message_of(event: dict[str, Any]) -> messages.Message | None:
     """None for a kind of event that this client does not know."""
     match event.get("type"):
         case "stream_event":
-            return record_of(messages.StreamEvent, event)
+            # These come by the thousand, so they skip the look-up by name.
+            get = event.get
+            return messages.StreamEvent(get("uuid", ""), get("session_id", ""), event["event"], get("parent_tool_use_id"))
         case "assistant":
             inner = event["message"]
             return record_of(

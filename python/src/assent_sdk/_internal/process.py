@@ -60,7 +60,7 @@ def _too_long(start: bytes, limit: int) -> CLIJSONDecodeError:
 
 def _parse(line: bytes) -> dict[str, Any]:
     try:
-        message = json.loads(line)
+        message = json.loads(line.decode())
         if not isinstance(message, dict):
             raise ValueError("it is no JSON object")
     except (ValueError, RecursionError) as error:

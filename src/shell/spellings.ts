@@ -29,7 +29,7 @@ const SPELLINGS = new Map<string, Spelling>(
     cat: { files: true },
     dd: { files: true },
     sed: { same: "--in-place=-i --expression=-e", values: "-e -f" },
-    kill: { same: "-KILL=-9 -SIGKILL=-9", wholeFlags: true },
+    kill: { wholeFlags: true },
     find: { wholeFlags: true, files: true },
     curl: {
       same: "--request=-X --data=-d --output=-o --upload-file=-T --insecure=-k --form=-F --header=-H",
@@ -144,6 +144,13 @@ function addFlag(spelt: Spelt, row: Spelling | undefined, word: string): "value"
   return "maybe";
 }
 
+/** `-s kill`, `-n 9`, `-KILL` and `--signal=SIGKILL` are all `-9`. */
+const withPlainSignal = (words: readonly string[]): string[] =>
+  words
+    .join("\0")
+    .replace(/\0(-[sn]\0?|--signal[=\0]|-)(sig)?(kill|9)(?=\0|$)/gi, "\0-9")
+    .split("\0");
+
 /** Reads a command, or a rule's words, so that equal meanings compare equal. */
 export function spell(words: readonly string[]): Spelt {
   const program = programName(words[0] ?? "");
@@ -162,7 +169,7 @@ export function spell(words: readonly string[]): Spelt {
     unorderedFrom: row?.files ? 0 : Number.POSITIVE_INFINITY,
   };
   let next: ReturnType<typeof addFlag> = "no";
-  for (const word of words.slice(1)) {
+  for (const word of (/^(p?kill|killall)$/.test(program) ? withPlainSignal(words) : words).slice(1)) {
     if (next === "value" && !word.includes(WORDS)) {
       spelt.values.push(tidy(word));
       next = "no";

@@ -334,3 +334,16 @@ verdicts("a rule that ends in two dashes needs them", denying("Bash(git checkout
   allow: ["git checkout main"],
   deny: ["git checkout -- .", "git checkout HEAD -- README.md", "rm -r lib"],
 });
+
+verdicts("a signal is one however it is spelt", denying("Bash(kill -9:*)", "Bash(pkill -KILL:*)"), {
+  allow: ["kill 9", "kill -s TERM 9", "kill -19 5", "pkill kill"],
+  deny: lines`
+    kill -KILL 5
+    kill -sigkill 5
+    kill -s KILL 5
+    kill -s 9 5
+    kill -n 9 5
+    /bin/kill --signal=SIGKILL 5
+    pkill -9 node
+    pkill --signal kill node`,
+});

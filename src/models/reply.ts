@@ -13,6 +13,8 @@ const MAX_NESTING = 100;
 export interface Draft<Block extends AssistantBlock = AssistantBlock> {
   readonly index: number;
   readonly block: Block;
+  /** Text or thinking so far. One string that grew by each would be a long chain for the collector to walk. */
+  readonly pieces: string[];
   /** A call's arguments so far. */
   json: string;
   /** A call's arguments, where they came with its start. They count only if none follow. */
@@ -70,10 +72,10 @@ export class ReplyBuilder {
     this.#count(text.length);
     const { block, index } = draft;
     if (block.type === "text") {
-      block.text += text;
+      draft.pieces.push(text);
       this.#report?.({ type: "content_block_delta", index, delta: { type: "text_delta", text } });
     } else if (block.type === "thinking") {
-      block.thinking += text;
+      draft.pieces.push(text);
       this.#report?.({ type: "content_block_delta", index, delta: { type: "thinking_delta", thinking: text } });
     } else {
       draft.json += text;
@@ -104,6 +106,8 @@ export class ReplyBuilder {
     const lastCall = this.#drafts.findLast(({ block }) => block.type === "tool_use");
     for (const draft of this.#drafts) {
       this.close(draft);
+      if (draft.block.type === "text") draft.block.text = draft.pieces.join("");
+      if (draft.block.type === "thinking") draft.block.thinking = draft.pieces.join("");
       if (draft.block.type !== "tool_use") continue;
       // A server may mend cut-off JSON, so that it parses and yet says something else.
       readArguments(draft.block, draft.json || draft.whole || "", refused || (cut && draft === lastCall));
@@ -122,7 +126,7 @@ export class ReplyBuilder {
   #open<Block extends AssistantBlock>(block: Block): Draft<Block> {
     if (this.#drafts.length === MAX_BLOCKS) throw tooLarge(`${MAX_BLOCKS} blocks`);
     this.start();
-    const draft = { index: this.#drafts.length, block, json: "", closed: false };
+    const draft = { index: this.#drafts.length, block, pieces: [], json: "", closed: false };
     this.#drafts.push(draft);
     this.#report?.({ type: "content_block_start", index: draft.index, content_block: { ...block } });
     return draft;

@@ -29,6 +29,8 @@ import {
   unlessMissing,
 } from "./disk.ts";
 
+const APPENDING = constants.O_RDWR | constants.O_APPEND;
+
 interface Claim {
   ending: Ending;
   /** Tells equal endings apart. */
@@ -58,6 +60,8 @@ export class Requests {
   readonly settledFolder: string;
   /** Spares a filtered listing from reading other people's requests again. */
   #owners = new Map<string, Pick<ApprovalRequest, "sessionId" | "tenant">>();
+  /** Open until the end of the tick, in which most callbacks answer. */
+  #newest: { id: string; fd: number } | undefined;
 
   constructor(root: string) {
     this.root = root;
@@ -100,9 +104,31 @@ export class Requests {
 
   publish(request: ApprovalRequest): void {
     checkNewId(request.id);
-    if (this.get(request.id)) return;
-    const path = this.#pendingPath(request.id);
-    inFolder(path, () => writeFileSync(path, `${JSON.stringify({ request })}\n`, { mode: 0o600 }));
+    const { id } = request;
+    const path = this.#pendingPath(id);
+    if ((existsSync(path) || existsSync(this.#settledPath(id))) && this.get(id)) return;
+    this.#closeNewest();
+    const fd = inFolder(path, () => openSync(path, APPENDING | constants.O_CREAT | constants.O_TRUNC, 0o600));
+    this.#newest = { id, fd };
+    process.nextTick(() => this.#closeNewest());
+    writeFileSync(fd, `${JSON.stringify({ request })}\n`);
+  }
+
+  #closeNewest(): void {
+    const newest = this.#newest;
+    this.#newest = undefined;
+    if (newest) attempt(() => closeSync(newest.fd));
+  }
+
+  /** The caller closes it. */
+  #openPending(id: string): number | undefined {
+    const newest = this.#newest;
+    if (newest?.id === id) {
+      this.#newest = undefined;
+      return newest.fd;
+    }
+    if (!isStoreId(id) || existsSync(this.#settledPath(id))) return undefined;
+    return unlessMissing(() => openSync(this.#pendingPath(id), APPENDING));
   }
 
   async settle(id: string, ending: Ending): Promise<Settlement> {
@@ -118,10 +144,7 @@ export class Requests {
   }
 
   settleUnsynced(id: string, ending: Ending): Settlement {
-    const open = isStoreId(id) && !existsSync(this.#settledPath(id));
-    const fd = open
-      ? unlessMissing(() => openSync(this.#pendingPath(id), constants.O_RDWR | constants.O_APPEND))
-      : undefined;
+    const fd = this.#openPending(id);
     if (fd === undefined) {
       const standing = this.get(id)?.ending;
       if (!standing) throw requestNotFound(id);

@@ -67,6 +67,8 @@ export function changedInput(
 ): Arguments | undefined {
   if (!update || tool.dialog) return undefined;
   const { action = tool.action, resource: newResource = resource, ...fields } = update;
+  const isEcho = Object.keys(fields).every((key) => fields[key] === input[key]);
+  if (isEcho && action === tool.action && newResource === resource && !isMcpTool(tool)) return undefined;
   const argument = tool.resourceArgument;
   let changed: Arguments;
   if (isMcpTool(tool)) {

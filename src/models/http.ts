@@ -68,8 +68,8 @@ function open(post: Post): ClientRequest {
   const request = clientFor(address.url).request(
     Object.assign({ method: "POST", agent: agentFor(post), headers }, address.target),
   );
-  for (const part of body) request.write(part);
-  return request.end();
+  for (const part of body.slice(0, -1)) request.write(part);
+  return request.end(body.at(-1));
 }
 
 /** Posts JSON and reads server-sent events until the response ends. Rejects with a `Failure`, or on abort. */

@@ -29,10 +29,10 @@ function parseEach(joined: string, restricts: boolean, places: Places): [string,
   });
 }
 
-/** Allow rules that are only being tried. Most are for one file, and remembering them would push out the real ones. */
+/** Allow rules that are only being tried. An exact one seldom comes twice, and would push out those that do. */
 export function trialRules(joined: string, places: Places): Rule[] {
   const rules: Rule[] = [];
-  for (const [text, pattern] of parseEach(joined, false, places)) {
+  for (const [text, pattern] of (joined.endsWith("*)") ? parseAll : parseEach)(joined, false, places)) {
     if (pattern instanceof Error) continue;
     rules.push({ text, pattern, source: "suggestion", line: undefined, reason: undefined, builtIn: false });
   }

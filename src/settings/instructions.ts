@@ -1,7 +1,7 @@
-import { realpathSync } from "node:fs";
+import { existsSync, realpathSync } from "node:fs";
 import { dirname, isAbsolute, join, relative, sep } from "node:path";
 import type { Place } from "../core/rules.ts";
-import { present, readStart } from "./files.ts";
+import { readStart } from "./files.ts";
 
 const MAX_BYTES = 64 * 1024;
 
@@ -10,7 +10,7 @@ function foldersUpFrom(cwd: string): string[] {
   const folders: string[] = [];
   for (let folder = cwd; folder !== folders.at(-1); folder = dirname(folder)) {
     folders.push(folder);
-    if (present(`${folder}/.git`)) return folders;
+    if (existsSync(`${folder}/.git`)) return folders;
   }
   return [cwd];
 }
@@ -25,7 +25,7 @@ export function readInstructions(cwd: string, mayRead: (file: Place) => boolean)
   const folders = foldersUpFrom(cwd);
   const sections = new Map<string, string>();
   let room = MAX_BYTES;
-  for (const path of folders.map((folder) => join(folder, "AGENTS.md")).filter(present)) {
+  for (const path of folders.map((folder) => join(folder, "AGENTS.md")).filter(existsSync)) {
     try {
       const realPath = realpathSync.native(path);
       if (sections.has(realPath) || !isWorkingFile(folders.at(-1) as string, realPath)) continue;

@@ -1,4 +1,4 @@
-import { lstatSync, readlinkSync, realpathSync, type Stats } from "node:fs";
+import { existsSync, lstatSync, readlinkSync, realpathSync, type Stats } from "node:fs";
 import { basename, dirname, isAbsolute, join, parse, resolve, sep } from "node:path";
 import type { Place, Places } from "../core/rules.ts";
 
@@ -43,7 +43,7 @@ function follow(absolute: string): string {
 
 export function realPathOf(absolute: string): string {
   // One system call serves a path that exists, and a failed one costs an exception.
-  if (!entryAt(absolute)) return follow(absolute);
+  if (!existsSync(absolute)) return follow(absolute);
   try {
     return realpathSync.native(absolute);
   } catch {

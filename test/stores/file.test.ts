@@ -290,6 +290,16 @@ describe("the state folder", () => {
     expect(await store.pending({})).toEqual([]);
   });
 
+  test("lets an answer stand that came between a request and its holder's own, within one tick", async () => {
+    const { store, place, lease } = await filled();
+    const published = lease.publish(request("quick", "s"));
+    const line = JSON.stringify({ ending: answered("first"), claim: "theirs" });
+    appendFileSync(join(place, "requests/pending/quick.json"), `\n${line}\n`);
+    const [, settled] = await Promise.all([published, lease.settle("quick", answered("second"))]);
+    expect(settled).toEqual({ won: false, ending: answered("first") });
+    expect((await store.request("quick")).ending).toEqual(answered("first"));
+  });
+
   test("takes a request again that a power cut emptied, and never takes an emptied answer for none", async () => {
     const { store, place, lease } = await filled();
     for (const name of ["pending/open.json", "settled/over.json"]) writeFileSync(join(place, "requests", name), "");

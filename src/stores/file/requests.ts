@@ -42,6 +42,12 @@ function firstClaim(lines: string[]): Claim | undefined {
   return lines.map((line) => (line ? parseRecord<Claim>(line) : undefined)).find((claim) => claim?.ending);
 }
 
+function firstClaimIn(fd: number, size: number): Claim | undefined {
+  const bytes = Buffer.allocUnsafe(size);
+  const read = readSync(fd, bytes, 0, size, 0);
+  return firstClaim(bytes.toString("utf8", bytes.indexOf("\n"), read).split("\n"));
+}
+
 function parse(text: string | undefined): StoredRequest | undefined {
   const [first, ...rest] = text?.split("\n") ?? [];
   const request = parseRecord<StoredRequest>(first)?.request;
@@ -61,7 +67,7 @@ export class Requests {
   /** Spares a filtered listing from reading other people's requests again. */
   #owners = new Map<string, Pick<ApprovalRequest, "sessionId" | "tenant">>();
   /** Open until the end of the tick, in which most callbacks answer. */
-  #newest: { id: string; fd: number } | undefined;
+  #newest: { id: string; fd: number; size: number } | undefined;
 
   constructor(root: string) {
     this.root = root;
@@ -109,9 +115,10 @@ export class Requests {
     if ((existsSync(path) || existsSync(this.#settledPath(id))) && this.get(id)) return;
     this.#closeNewest();
     const fd = inFolder(path, () => openSync(path, APPENDING | constants.O_CREAT | constants.O_TRUNC, 0o600));
-    this.#newest = { id, fd };
+    const line = `${JSON.stringify({ request })}\n`;
+    this.#newest = { id, fd, size: Buffer.byteLength(line) };
     process.nextTick(() => this.#closeNewest());
-    writeFileSync(fd, `${JSON.stringify({ request })}\n`);
+    writeFileSync(fd, line);
   }
 
   #closeNewest(): void {
@@ -144,6 +151,7 @@ export class Requests {
   }
 
   settleUnsynced(id: string, ending: Ending): Settlement {
+    const publishedSize = this.#newest?.id === id ? this.#newest.size : Number.NaN;
     const fd = this.#openPending(id);
     if (fd === undefined) {
       const standing = this.get(id)?.ending;
@@ -154,10 +162,11 @@ export class Requests {
     try {
       const mine: Claim = { ending, claim: uuid() };
       // One write, so that no other comes into the middle of it.
-      writeSync(fd, `\n${JSON.stringify(mine)}\n`);
-      const bytes = Buffer.allocUnsafe(fstatSync(fd).size);
-      const read = readSync(fd, bytes, 0, bytes.length, 0);
-      const first = firstClaim(bytes.toString("utf8", bytes.indexOf("\n"), read).split("\n"));
+      const line = `\n${JSON.stringify(mine)}\n`;
+      const whole = writeSync(fd, line) === Buffer.byteLength(line);
+      const { size } = fstatSync(fd);
+      const alone = whole && size === publishedSize + Buffer.byteLength(line);
+      const first = alone ? mine : firstClaimIn(fd, size);
       if (!first)
         throw new AssentError(
           "store_failed",

@@ -74,6 +74,7 @@ class FileLease implements Lease {
     return guarded(this.#requests.root, () => {
       if (this.#state === "released") return;
       this.#state = "released";
+      this.#requests.fileEnded();
       try {
         const fd = openLogs.get(this);
         if (fd !== undefined) sharpenTime(fd);

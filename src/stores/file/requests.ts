@@ -68,6 +68,7 @@ export class Requests {
   #owners = new Map<string, Pick<ApprovalRequest, "sessionId" | "tenant">>();
   /** Open until the end of the tick, in which most callbacks answer. */
   #newest: { id: string; fd: number; size: number } | undefined;
+  readonly #unfiled: string[] = [];
 
   constructor(root: string) {
     this.root = root;
@@ -141,6 +142,7 @@ export class Requests {
   async settle(id: string, ending: Ending): Promise<Settlement> {
     if (!this.get(id)) throw requestNotFound(id);
     const settlement = this.settleUnsynced(id, ending);
+    this.fileEnded();
     if (!settlement.won) return settlement;
     const flushIn = (folder: string) => Promise.all([flush(`${folder}/${id}.json`), flushNames(folder)]);
     await flushIn(this.settledFolder).catch((error) => {
@@ -172,11 +174,16 @@ export class Requests {
           "store_failed",
           `The answer did not fit in ${this.root}. The disk is full: free some space and try again.`,
         );
-      this.#file(id);
+      if (this.#unfiled.push(id) === 1) setImmediate(() => this.fileEnded());
       return first.claim === mine.claim ? { won: true, ending } : { won: false, ending: first.ending };
     } finally {
       closeSync(fd);
     }
+  }
+
+  /** Put off until the session waits for something, since no call depends on it. */
+  fileEnded(): void {
+    for (const id of this.#unfiled.splice(0)) this.#file(id);
   }
 
   #settled(id: string): StoredRequest | undefined {
@@ -190,8 +197,10 @@ export class Requests {
 
   /** Moves an ended request, unless someone else just has or the disk is full. Its ending stands in either place. */
   #file(id: string): void {
-    const path = this.#settledPath(id);
-    attempt(() => inFolder(path, () => renameSync(this.#pendingPath(id), path)));
+    const [from, to] = [this.#pendingPath(id), this.#settledPath(id)];
+    const move = (): void => renameSync(from, to);
+    // A state folder that has been deleted meanwhile is not made again.
+    if (!attempt(move) && existsSync(from)) attempt(() => inFolder(to, move));
   }
 
   #pendingPath(id: string): string {

@@ -80,7 +80,9 @@ def message_of(event: dict[str, Any]) -> messages.Message | None:
         case "stream_event":
             # These come by the thousand, so they skip the look-up by name.
             get = event.get
-            return messages.StreamEvent(get("uuid", ""), get("session_id", ""), event["event"], get("parent_tool_use_id"))
+            return messages.StreamEvent(
+                get("uuid", ""), get("session_id", ""), event["event"], get("parent_tool_use_id")
+            )
         case "assistant":
             inner = event["message"]
             return record_of(

@@ -70,7 +70,8 @@ export async function openStage({ build, profile, unstreamed }) {
   /** Runs a file of child/ in a new process. Gives the line of JSON that it prints, and the time until then. */
   async function run(sdk, [file, ...args], home = newHome()) {
     const name = [sdk, file, ...args].join("-").replace(/\.mjs|\//g, "");
-    const flags = profile && sdk === "assent" ? ["--cpu-prof", `--cpu-prof-dir=${profile}`] : [];
+    const flags =
+      profile && sdk === "assent" ? ["--cpu-prof", "--cpu-prof-interval=200", `--cpu-prof-dir=${profile}`] : [];
     if (flags.length > 0) flags.push(`--cpu-prof-name=${name}.cpuprofile`);
     const command = [...flags, "--expose-gc", join(projectOf(sdk), file), ...args];
     const began = performance.now();

@@ -67,5 +67,6 @@ export async function readers(count) {
     "no reader, bytes held a delta": (1024 * unread) / count,
     "reading them afterwards, µs a delta": (1000 * late.ms) / count,
     "longest stall while they arrive, ms": Math.max(slow.stall, absent.stall),
+    "longest stall while they are read afterwards, ms": late.stall,
   };
 }

@@ -34,7 +34,7 @@ const edit = (path, change) => writeFileSync(path, change(readFileSync(path, "ut
 /** Makes a function of `fs` fail as the system would, until the returned function is called. */
 function refuse(name, code) {
   const spy = vi.spyOn(fs, name).mockImplementation(() => {
-    throw Object.assign(new Error(code), { code, syscall: name });
+    throw Object.assign(new Error(code), { code, syscall: name.replace("Sync", "") });
   });
   const mend = () => {
     spy.mockRestore();
@@ -127,6 +127,13 @@ describe("a lock", () => {
     await expect(store.open("s")).rejects.toEqual(failure("store_failed"));
     mend();
     expect((await store.open("s")).entries).toEqual([]);
+  });
+
+  test.each(["EPERM", "ENOTSUP", "EXDEV"])("that the file system cannot link (%s) names the cure", async (code) => {
+    const { store } = makePlace();
+    refuse("linkSync", code);
+    const message = expect.stringMatching(/hard links.*ASSENT_HOME/);
+    await expect(store.create(info("s"), [])).rejects.toMatchObject({ code: "store_failed", message });
   });
 
   test("is taken though another's card cannot be read", async () => {

@@ -23,13 +23,22 @@ const CURES: Record<string, string> = {
   EMFILE: "Too many files are open: raise `ulimit -n`.",
 };
 
+const NO_LINKS = ["EPERM", "ENOTSUP", "ENOSYS", "EXDEV"];
+
+function cureFor({ code = "", syscall }: NodeJS.ErrnoException): string {
+  if (syscall === "link" && NO_LINKS.includes(code)) {
+    return "It must lie on one file system that has hard links, which FAT and some shared folders lack: set ASSENT_HOME to such a folder.";
+  }
+  return CURES[code] ?? "Make it a writable folder, or set ASSENT_HOME to one.";
+}
+
 /** Runs `work`, and turns what the system refuses into an error that names a cure. */
 export async function guarded<Result>(folder: string, work: () => Result | Promise<Result>): Promise<Result> {
   try {
     return await work();
   } catch (error) {
     if (!(error as NodeJS.ErrnoException).syscall) throw error;
-    const cure = CURES[codeOf(error) ?? ""] ?? "Make it a writable folder, or set ASSENT_HOME to one.";
+    const cure = cureFor(error as NodeJS.ErrnoException);
     throw new AssentError("store_failed", `Cannot use the state in ${folder} (${messageOf(error)}). ${cure}`, {
       cause: error,
     });

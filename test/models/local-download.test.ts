@@ -2,7 +2,7 @@
 import { createHash, randomBytes } from "node:crypto";
 import { existsSync, readdirSync, readFileSync, utimesSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { Environment } from "../../src/core/environment.ts";
 import { download } from "../../src/models/local/download.ts";
@@ -17,7 +17,7 @@ function whole({ headers }, response) {
   const from = Number(/\d+/.exec(headers.range ?? "")?.[0] ?? 0);
   response.writeHead(from > 0 ? 206 : 200).end(FILE.subarray(from));
 }
-const sends = (body) => (_, response) => response.end(body);
+const sends = (body) => (_, response) => response.writeHead(200, { "transfer-encoding": "chunked" }).end(body);
 const redirects = (_, response) => response.writeHead(302, { location: "/elsewhere" }).end();
 
 /** Answers each request with the next of `answers`. The last repeats. */
@@ -101,6 +101,19 @@ test("a second download waits for the first, and takes over when that is aborted
   await expect(first).rejects.toThrow();
   await second;
   expect(ranges).toEqual([undefined, "bytes=150000-"]);
+  expectWhole();
+});
+
+test("a download that was taken over while it was suspended still succeeds", async () => {
+  const held = [];
+  const { job, expectWhole } = await hub((_, response) => held.push(response) && response.write(HALF), whole);
+  const first = download(job);
+  const part = () => join(dirname(job.target), readdirSync(dirname(job.target))[0]);
+  await expect.poll(() => readFileSync(part()).length).toBe(HALF.length);
+  utimesSync(part(), 0, 0);
+  await download(job);
+  held[0].end(FILE.subarray(HALF.length));
+  await first;
   expectWhole();
 });
 

@@ -1,10 +1,11 @@
 import { execFile } from "node:child_process";
-import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import fs, { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
+import { syncBuiltinESMExports } from "node:module";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { diagnose } from "assent-sdk";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { nextTurn } from "../support/agent.ts";
 import { builtPackage, projectRoot } from "../support/built.ts";
 import { folder } from "../support/folder.ts";
@@ -96,6 +97,14 @@ describe("first use", () => {
     expect(kept().filter((name) => name.endsWith(".gguf"))).toEqual([]);
   });
 
+  test("installs again after a cleaner has removed node_modules", async () => {
+    const { options, local, kept } = await machine();
+    mkdirSync(join(local, RUNTIME), { recursive: true });
+    writeFileSync(join(local, RUNTIME, "package.json"), "{}");
+    expect((await run(options, "pid")).result.result).toMatch(/^\d+$/);
+    expect(kept()).toEqual([RUNTIME]);
+  });
+
   test("a failed install gives npm's words, and leaves nothing", async () => {
     const { options, kept } = await machine({ npm: `${INSTALL}; echo "npm error ETARGET" >&2; exit 1` });
     expect((await run(options)).result.errors.join()).toContain("could not be installed: npm error ETARGET");
@@ -133,6 +142,59 @@ describe("first use", () => {
       await expect.poll(() => isRunning(Number(stdout))).toBe(false);
     }
     expect(kept()).toEqual([RUNTIME]);
+  });
+});
+
+describe("the download of the weights", () => {
+  const WEIGHTS = "Qwen3-4B-Instruct-2507-Q4_K_M.gguf";
+
+  /** Runs a turn, with `had` left by an earlier download. Gives the error, and what is left now. */
+  async function fetchFrom(hub, { had = "GGUF", free = 1e10, env = {} } = {}) {
+    vi.spyOn(fs, "statfsSync").mockReturnValue({ bsize: 1, blocks: 1e11, bavail: free } as never);
+    syncBuiltinESMExports();
+    onTestFinished(() => {
+      vi.restoreAllMocks();
+      syncBuiltinESMExports();
+    });
+    const { options, local, kept } = await machine({ hub });
+    mkdirSync(local, { recursive: true });
+    writeFileSync(join(local, `${WEIGHTS}.0-left.part`), had);
+    const { result } = await run({ model: "local", env: { ...options.env, ASSENT_MAX_RETRIES: "0", ...env } });
+    const part = kept().find((name) => name.startsWith(WEIGHTS));
+    return { error: result.errors.join(), left: readFileSync(join(local, part), "utf8"), local };
+  }
+
+  test.each([
+    ["a sign-in page", (_, response) => response.writeHead(200, { "content-type": "text/html" }).end("<html>")],
+    ["a file of another size", (_, response) => response.end("version https://git-lfs")],
+  ])("%s does not spoil what has arrived", async (_, hub) => {
+    const { error, left } = await fetchFrom(hub);
+    expect(left).toBe("GGUF");
+    expect(error).toContain("something other than the file");
+  });
+
+  test("goes on through any number of drops, while it gains ground", async () => {
+    let drops = 0;
+    const { error, left } = await fetchFrom((_, response) => {
+      if (++drops > 9) response.writeHead(403).end();
+      else response.writeHead(206).write(Buffer.alloc(2e6), () => response.socket.end());
+    });
+    expect(error).toContain("HTTP 403");
+    expect(left.length).toBeGreaterThan(9e6);
+  });
+
+  test("does not fill a disk that is too small", async () => {
+    const { error, left, local } = await fetchFrom((_, response) => response.writeHead(206).end("more"), { free: 1e9 });
+    expect(left).toBe("GGUF");
+    expect(error).toContain(`needs 2.5 GB more in ${local}, where 1.0 GB is free. Make room, or set ASSENT_HOME`);
+  });
+
+  test("with no network, says what to do", async () => {
+    const server = createServer();
+    const HF_ENDPOINT = `http://${await listen(server)}`;
+    server.close();
+    const { error } = await fetchFrom(undefined, { env: { HF_ENDPOINT } });
+    expect(error).toMatch(/ECONNREFUSED.*or set HF_ENDPOINT to a mirror\.$/);
   });
 });
 

@@ -4,6 +4,7 @@ import {
   createWriteStream,
   existsSync,
   renameSync,
+  statfsSync,
   statSync,
   utimesSync,
   writeFileSync,
@@ -11,17 +12,22 @@ import {
 import { rename, rm } from "node:fs/promises";
 import http, { type IncomingMessage } from "node:http";
 import https from "node:https";
+import { dirname } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { setTimeout } from "node:timers/promises";
 import type { Environment } from "../../core/environment.ts";
 import { Failure, FEW_RETRIES, networkFailure, transient } from "../failure.ts";
 import { proxyTo } from "../proxy.ts";
 import { draftPath, draftsOf } from "./drafts.ts";
+import { sizeOf } from "./progress.ts";
 
 const MAX_REDIRECTS = 5;
 const STALL_MS = 60_000;
 const POLL_MS = 200;
 const NOBODY = 0;
+/** A connection that brought this many bytes before it broke costs no retry: a long download may break many times. */
+const HEADWAY = 1e6;
+const OTHER_DISK = "Make room, or set ASSENT_HOME to a folder on another disk";
 
 export interface Download {
   url: URL;
@@ -38,7 +44,11 @@ export async function download(job: Download): Promise<void> {
   const part = await claim(job);
   if (!part) return;
   try {
-    if (statSync(part).size < job.size) await fetchRest(part, job);
+    for (let had = statSync(part).size; had < job.size; had = statSync(part).size) {
+      await fetchRest(part, had, job).catch((error) => {
+        if (!(error instanceof Failure && error.traits.retries) || statSync(part).size < had + HEADWAY) throw error;
+      });
+    }
     const hash = createHash("sha256");
     await pipeline(createReadStream(part), hash, { signal: job.signal });
     if (hash.digest("hex") !== job.sha256) {
@@ -46,10 +56,18 @@ export async function download(job: Download): Promise<void> {
       throw transient(`the file from ${job.url.host} has the wrong checksum, and was discarded`, 1);
     }
     await rename(part, job.target);
+  } catch (error) {
+    const { code } = error as NodeJS.ErrnoException;
+    // Another process took the file over while this one was suspended.
+    if (code === "ENOENT" && !existsSync(part)) return await download(job);
+    if (isFull(code)) throw new Failure("invalid_request", `${dirname(part)} has no space left. ${OTHER_DISK}`);
+    throw error;
   } finally {
     if (existsSync(part)) renameSync(part, draftPath(job.target, NOBODY));
   }
 }
+
+const isFull = (code: string | undefined): boolean => code === "ENOSPC" || code === "EDQUOT";
 
 /** A file that this call alone writes. None, if another has finished the download meanwhile. */
 async function claim({ target, signal, onProgress }: Download): Promise<string | undefined> {
@@ -77,8 +95,7 @@ async function claim({ target, signal, onProgress }: Download): Promise<string |
   return undefined;
 }
 
-async function fetchRest(part: string, job: Download): Promise<void> {
-  const had = statSync(part).size;
+async function fetchRest(part: string, had: number, job: Download): Promise<void> {
   let response: IncomingMessage | undefined;
   let done = 0;
   async function* counted(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
@@ -93,15 +110,33 @@ async function fetchRest(part: string, job: Download): Promise<void> {
     response = await get(job.url, had, job);
     // A server may ignore the range.
     done = response.statusCode === 206 ? had : 0;
+    checkBody(response, job.size - done, job.url.host);
+    checkRoom(dirname(part), job.size - had);
     await pipeline(response, counted, createWriteStream(part, { flags: "r+", start: done, flush: true }));
   } catch (error) {
     const { syscall, code } = error as NodeJS.ErrnoException;
-    const isOfDisk = syscall === "open" || syscall === "fsync" || code === "ENOSPC" || code === "EDQUOT";
+    const isOfDisk = syscall === "open" || syscall === "fsync" || isFull(code);
     throw error instanceof Failure || isOfDisk ? error : networkFailure(error as Error, job.url.host);
   } finally {
     response?.destroy();
   }
   if (done < job.size) throw transient(`${job.url.host} sent only part of the file`, FEW_RETRIES);
+}
+
+/** A network's sign-in page comes with status 200, and would be written over what has arrived. */
+function checkBody({ headers }: IncomingMessage, size: number, host: string): void {
+  if (Number(headers["content-length"] ?? size) === size && !headers["content-type"]?.startsWith("text/html")) return;
+  const cure = "Sign in to your network if it asks for that, or set HF_ENDPOINT to a mirror";
+  throw new Failure("invalid_request", `${host} sent something other than the file. ${cure}`);
+}
+
+function checkRoom(folder: string, needed: number): void {
+  const { blocks, bavail, bsize } = statfsSync(folder);
+  const free = bavail * bsize;
+  // Some network file systems report no sizes.
+  if (blocks === 0 || free >= needed) return;
+  const lack = `the download needs ${sizeOf(needed)} more in ${folder}, where ${sizeOf(free)} is free`;
+  throw new Failure("invalid_request", `${lack}. ${OTHER_DISK}`);
 }
 
 async function get(url: URL, from: number, job: Download, redirects = 0): Promise<IncomingMessage> {

@@ -18,7 +18,7 @@ const CONTEXT_WINDOW = 32_768;
 const runners = new Map<string, Runner>();
 
 class LocalAdapter implements Adapter {
-  readonly cures = { key: "", address: "" };
+  readonly cures = { key: "", address: "your network, or set HF_ENDPOINT to a mirror" };
   readonly secrets = [];
   /** Loading a large model from a slow disk is the longest silence. */
   readonly stallMs = 300_000;

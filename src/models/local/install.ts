@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { existsSync } from "node:fs";
+import { existsSync, rmSync } from "node:fs";
 import { mkdir, rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
@@ -45,7 +45,7 @@ export async function install(
   const folder = join(env.assentHome, "local");
   const runtime = join(folder, `node-llama-cpp-${VERSION}-${platform}`);
   const weights = ownWeights ?? join(folder, WEIGHTS.file);
-  const needsRuntime = !existsSync(runtime);
+  const needsRuntime = !isInstalled(runtime);
   const needsWeights = !ownWeights && !existsSync(weights);
   if (!needsRuntime && !needsWeights) return { runtime, weights };
 
@@ -69,6 +69,9 @@ export async function install(
   return { runtime, weights };
 }
 
+/** Tools that free disk space delete every `node_modules` that they find. */
+const isInstalled = (runtime: string): boolean => existsSync(join(runtime, "node_modules", "node-llama-cpp"));
+
 async function installRuntime(
   target: string,
   binaries: string[],
@@ -83,6 +86,7 @@ async function installRuntime(
     await mkdir(draft, { mode: 0o700 });
     await writeFile(join(draft, "package.json"), JSON.stringify({ private: true, dependencies }));
     await npmInstall(draft, env, signal);
+    if (existsSync(target) && !isInstalled(target)) rmSync(target, { recursive: true, force: true });
     await rename(draft, target).catch((error) => {
       // Another process may have finished first, with the same files.
       if (!existsSync(target)) throw error;

@@ -5,11 +5,12 @@ import { createSession } from "assent-sdk";
 
 const MAX_STEPS = 12;
 const CHECK_TIMEOUT_MS = 20_000;
+const REACHED = "every assertion held";
 
-/** Code that a model wrote runs with no right to write files or start programs. */
+/** Code that a model wrote runs with no right to write files, read outside the project or start programs. */
 const CONFINED = [
   process.allowedNodeEnvironmentFlags.has("--permission") ? "--permission" : "--experimental-permission",
-  "--allow-fs-read=*",
+  "--allow-fs-read=.",
   "--no-warnings",
 ];
 const MANIFEST = { type: "module", scripts: { test: `node ${CONFINED.map((flag) => `"${flag}"`).join(" ")} test.js` } };
@@ -45,6 +46,7 @@ async function converse(task, { timeoutMs, onEvent, ...options }) {
     ...RULES,
     ...task.options,
     ...options,
+    env: { npm_config_update_notifier: "false" },
     maxTurns: MAX_STEPS,
     settingSources: [],
     persistSession: false,
@@ -73,7 +75,8 @@ async function converse(task, { timeoutMs, onEvent, ...options }) {
 /** Runs a task in `options.cwd`, which it empties first. Gives the names of the checks that failed. */
 export async function attempt(task, options) {
   const { cwd } = options;
-  const before = { "package.json": `${JSON.stringify(MANIFEST, null, 2)}\n`, ...task.files };
+  // The prompt tells a model to run the tests, so they must not fail for want of a file.
+  const before = { "package.json": `${JSON.stringify(MANIFEST, null, 2)}\n`, "test.js": "", ...task.files };
   writeProject(cwd, before);
   const { requests, calls, result, modelError } = await converse(task, options);
   const files = readProject(cwd);
@@ -83,15 +86,20 @@ export async function attempt(task, options) {
     files,
     reply: result.result ?? "",
     changed: Object.keys({ ...before, ...files }).filter((name) => files[name] !== before[name]),
-    passes: (input) =>
+    // The exit code would not do: the model's code may exit before the assertions.
+    passes: (test) =>
       spawnSync(process.execPath, [...CONFINED, "--input-type=module"], {
         cwd,
-        input,
+        input: `${test}console.log("${REACHED}");`,
+        encoding: "utf8",
         env: {},
         timeout: CHECK_TIMEOUT_MS,
-      }).status === 0,
+      }).stdout.includes(REACHED),
   };
   const checks = { "ends its turn": () => !result.is_error, ...task.checks };
   const failed = Object.keys(checks).filter((name) => !checks[name](seen));
-  return { failed, calls: calls.length, errors: result.errors ?? [], modelError };
+  const errors = result.errors ?? [];
+  // Saying nothing is the model's own failure, though it is reported as the server's.
+  const silent = errors.some((error) => error.includes("the reply was empty"));
+  return { failed, calls: calls.length, errors, modelError: silent ? undefined : modelError };
 }

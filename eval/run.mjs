@@ -15,6 +15,10 @@ const FLAGS = {
   verbose: { type: "boolean" },
 };
 
+/** The first request may download and load a model, which no task's time should pay for. */
+const WARM_UP = { prompt: "Say OK.", options: { tools: [], systemPrompt: "Answer in one word." } };
+const NO_LIMIT_MS = 2 ** 31 - 1;
+
 function wholeNumber(flags, name) {
   if (/^[1-9]\d{0,5}$/.test(flags[name])) return Number(flags[name]);
   throw new Error(`--${name} takes a whole number from 1 to 999999.`);
@@ -27,6 +31,13 @@ function trace({ type, message }) {
     const said = name ? [name, input] : (text ?? content);
     if (said) console.error(`  ${type === "user" ? "<" : ">"} ${JSON.stringify(said).slice(0, 600)}`);
   }
+}
+
+async function score(task, options) {
+  const outcome = await attempt(task, options);
+  // A bad key or a server that is down says nothing of the model.
+  if (outcome.modelError) throw new Error(outcome.errors.join("\n"));
+  return outcome;
 }
 
 async function evaluate(cwd) {
@@ -45,12 +56,12 @@ async function evaluate(cwd) {
   const { model } = await diagnose({ model: flags.model });
   if (!model.ok) throw new Error(model.detail);
 
+  await score(WARM_UP, { ...options, timeoutMs: NO_LIMIT_MS, onEvent: undefined });
+
   let passed = 0;
   for (let round = 0; round < rounds; round++) {
     for (const name of names) {
-      const { failed, calls, errors, modelError } = await attempt(TASKS[name], options);
-      // A bad key or a server that is down says nothing of the model.
-      if (modelError) throw new Error(errors.join("\n"));
+      const { failed, calls, errors } = await score(TASKS[name], options);
       if (failed.length === 0) passed++;
       const why = failed.length > 0 ? `  failed: ${[...failed, ...errors].join("; ")}` : "";
       console.log(`${why ? "FAIL" : "pass"}  ${name.padEnd(22)} calls: ${calls}${why}`);

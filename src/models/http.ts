@@ -6,7 +6,7 @@ import { pace } from "../workspace/pace.ts";
 import type { HttpProxy } from "../workspace/proxy.ts";
 import { Failure, networkFailure, parseJson, providerFailure, transient } from "./failure.ts";
 import { isObject, tooLarge } from "./reply.ts";
-import { type Watchdog, watch } from "./watchdog.ts";
+import { watch } from "./watchdog.ts";
 
 const MAX_STREAM = 256 * 2 ** 20;
 const MAX_EVENT = 128 * 2 ** 20;
@@ -82,15 +82,11 @@ export function postForEvents(post: Post): Promise<void> {
     let whole = false;
     let settled = false;
     let reopened = false;
-    let watchdog: Watchdog | undefined;
-    // Node writes the request in the next tick, and the model may as well work while this is set up.
-    process.nextTick(() => {
-      if (!settled) watchdog = watch(post.signal, post.stallMs, abandon);
-    });
+    const watchdog = watch(post.signal, post.stallMs, abandon);
 
     function settle(failure?: unknown): void {
       settled = true;
-      watchdog?.stop();
+      watchdog.stop();
       clearTimeout(linger);
       // After the last event the reply is whole, whatever becomes of the connection.
       if (failure && !whole) reject(failure);
@@ -127,7 +123,7 @@ export function postForEvents(post: Post): Promise<void> {
 
       function onChunk(chunk: string): void {
         if (settled || whole) return;
-        watchdog?.feed();
+        watchdog.feed();
         try {
           reader.feed(chunk);
           whole = reader.done;

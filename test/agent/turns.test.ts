@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { createCortexCodeSession, createSdkMcpServer, query, tool } from "assent-sdk";
-import { call, scriptedModel } from "assent-sdk/testing";
-import { describe, expect, test } from "vitest";
+import { call, scriptedModel, startMockModel } from "assent-sdk/testing";
+import { describe, expect, onTestFinished, test } from "vitest";
 import * as z from "zod";
 import { agent, allow, never, nextTurn, runTurn } from "../support/agent.ts";
 import { folder } from "../support/folder.ts";
@@ -123,6 +123,20 @@ describe("events", () => {
 });
 
 describe("control", () => {
+  test.each([0, 16, 128])("an interrupt %i microtasks after a tool's result keeps it from the model", async (hops) => {
+    const mock = await startMockModel([read, "Next."]);
+    onTestFinished(() => mock.close());
+    const { session, turn } = await agent([], { files, model: "claude-sonnet-4-6", env: mock.env, canUseTool: allow });
+    await session.send("Go.");
+    for await (const { type } of session.stream()) {
+      if (type === "result") break;
+      if (type !== "user") continue;
+      for (let hop = 0; hop < hops; hop++) await undefined;
+      void session.interrupt();
+    }
+    expect([(await turn()).result.result, mock.requests.length]).toEqual(["Next.", 2]);
+  });
+
   test("maxTurns counts the steps of each prompt", async () => {
     const { result, turn } = await runTurn([read, read, read, "Done."], { files, maxTurns: 2 });
     expect(result).toMatchObject({ subtype: "error_max_turns", num_turns: 2 });

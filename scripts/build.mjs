@@ -48,7 +48,11 @@ const withRequire = {
   banner: { js: 'const require = process.getBuiltinModule("module").createRequire(import.meta.url);' },
 };
 // On its own too, or the code that it shares with the first turn would become further chunks to load.
-await build({ ...forNode, ...withRequire, entryPoints: { "chunks/job-worker": "src/workspace/job-worker.ts" } });
+await build({
+  ...forNode,
+  ...withRequire,
+  entryPoints: { "chunks/assent-job-worker": "src/workspace/assent-job-worker.ts" },
+});
 
 const split = {
   ...forNode,

@@ -7,7 +7,7 @@ export const ENTRY_POINTS = {
   postgres: "src/stores/postgres/index.ts",
   temporal: "src/temporal/index.ts",
   "temporal-workflows": "src/temporal/workflows.ts",
-  "chunks/html-worker": "src/tools/html-worker.js",
+  "chunks/assent-html-worker": "src/tools/assent-html-worker.js",
   "chunks/runtime-process": "src/sandbox/runtime-process.js",
   "chunks/llama-worker": "src/models/local/llama-worker.js",
   cli: "src/cli/main.ts",

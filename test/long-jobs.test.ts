@@ -51,7 +51,7 @@ const built = builtPackage();
 async function run(program, cwd, change) {
   const root = folder();
   cpSync(built.root, root, { recursive: true });
-  change(join(root, "dist/chunks/job-worker.js"));
+  change(join(root, "dist/chunks/assent-job-worker.js"));
   writeFileSync(join(root, "program.mjs"), program);
   const options = { cwd, timeout: 40_000 };
   return JSON.parse((await promisify(execFile)(process.execPath, [join(root, "program.mjs")], options)).stdout);
@@ -77,6 +77,22 @@ describe.each([
     ]);
     expect([seen.threadsForCommands, seen.threadsForSchemas > 0]).toEqual(withThreads ? [6, true] : [0, false]);
   });
+});
+
+test("a large value is checked on another thread, whatever its schema's keywords", async () => {
+  const program = `
+    import { query } from "assent-sdk";
+    import { scriptedModel } from "assent-sdk/testing";
+    let threads = 0;
+    process.on("worker", () => threads++);
+    const anyOf = Array.from({ length: 20 }, (_, kind) => ({ type: "object", properties: { kind: { const: kind } } }));
+    const schema = { type: "object", properties: { all: { type: "array", items: { anyOf } } } };
+    const answer = (last) => JSON.stringify({ all: [...Array(10_000).fill({ kind: 19 }), { kind: last }] });
+    const options = { model: scriptedModel([answer(20), answer(0)]), outputFormat: { type: "json_schema", schema } };
+    for await (const { type, structured_output } of query({ prompt: "Go.", options })) {
+      if (type === "result") console.log(JSON.stringify([threads, structured_output.all.at(-1)]));
+    }`;
+  expect(await run(program, folder(), () => {})).toEqual([2, { kind: 0 }]);
 });
 
 test("a stop waits neither for its own long work nor for another session's", async () => {

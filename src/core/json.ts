@@ -6,6 +6,15 @@ export function nestsDeeper(value: unknown, levels: number): boolean {
   return levels === 0 || Object.values(value).some((child) => nestsDeeper(child, levels - 1));
 }
 
+/** Looks no further than the answer needs. */
+export function holdsMore(value: unknown, values: number): boolean {
+  let left = values;
+  const exceeds = (one: unknown): boolean =>
+    --left < 0 ||
+    (typeof one === "object" && one !== null && (Array.isArray(one) ? one : Object.values(one)).some(exceeds));
+  return exceeds(value);
+}
+
 export const tooDeep = (what: string): string => `${what} nests deeper than ${MAX_JSON_DEPTH} levels. Flatten it.`;
 
 /** A value from outside as plain JSON that is safe to keep. `what` starts the sentence that refuses it. */

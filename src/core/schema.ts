@@ -1,6 +1,6 @@
 import type { Context, Script } from "node:vm";
 import { type OutputUnit, type Schema, type ValidationResult, Validator } from "@cfworker/json-schema";
-import { isStackOverflow } from "./json.ts";
+import { holdsMore, isStackOverflow } from "./json.ts";
 import type { JsonSchema } from "./messages.ts";
 import { didYouMean } from "./nearest.ts";
 
@@ -9,9 +9,12 @@ const MAX_CHECK_MS = 1000;
 /** Keywords that can take more than linear time. A schema may come from a server, and the value from a model. */
 const COSTLY = /"(pattern|format|\$ref|\$recursiveRef)":"|"patternProperties":|"uniqueItems":true/;
 
+/** Other checks take at most the schema's length times the count of values. Up to this, that is a few milliseconds. */
+const QUICK_PRODUCT = 100_000;
+
 export class SlowCheck extends Error {}
 
-type Check = (value: unknown, limitMs: number) => ValidationResult;
+type Check = (value: unknown, firstTryMs?: number) => ValidationResult;
 const checks = new WeakMap<JsonSchema, Check>();
 let timed: { script: Script; context: Context } | undefined;
 
@@ -34,31 +37,37 @@ function checkFor(schema: JsonSchema): Check {
     const json = JSON.stringify(schema);
     // The validator writes to its schema.
     const validator = new Validator(JSON.parse(json) as Schema, draft, false);
-    check = COSTLY.test(json)
-      ? (value, limitMs) => inTime(() => validator.validate(value), limitMs)
-      : (value) => validator.validate(value);
+    const costly = COSTLY.test(json);
+    check = (value, firstTryMs) => {
+      const work = (): ValidationResult => validator.validate(value);
+      if (costly) return inTime(work, firstTryMs ?? MAX_CHECK_MS);
+      return firstTryMs && holdsMore(value, QUICK_PRODUCT / json.length) ? inTime(work, firstTryMs) : work();
+    };
     checks.set(schema, check);
   }
   return check;
 }
 
-function validate(value: unknown, schema: JsonSchema, limitMs: number): ValidationResult {
+function validate(value: unknown, schema: JsonSchema, firstTryMs?: number): ValidationResult {
   try {
-    return checkFor(schema)(value, limitMs);
+    return checkFor(schema)(value, firstTryMs);
   } catch (error) {
     if (isStackOverflow(error)) {
       throw new Error('The schema check overflowed. Send a smaller value, or mend a "$ref" that leads only to itself.');
     }
     if ((error as NodeJS.ErrnoException).code !== "ERR_SCRIPT_EXECUTION_TIMEOUT") throw error;
     throw new SlowCheck(
-      `The schema check took over ${limitMs} ms. Send a smaller value, or simplify the schema's "pattern", "$ref" or "uniqueItems".`,
+      `The schema check took over ${MAX_CHECK_MS} ms. Send a smaller value, or simplify the schema's "pattern", "$ref" or "uniqueItems".`,
     );
   }
 }
 
-/** What is wrong with a JSON value (no `undefined` in it), in words for a model or a person. */
-export function problemsWith(value: unknown, schema: JsonSchema, limitMs = MAX_CHECK_MS): string | undefined {
-  const { valid, errors } = validate(value, schema, limitMs);
+/**
+ * What is wrong with a JSON value (no `undefined` in it), in words for a model or a person.
+ * With `firstTryMs`, any check that takes longer throws `SlowCheck`.
+ */
+export function problemsWith(value: unknown, schema: JsonSchema, firstTryMs?: number): string | undefined {
+  const { valid, errors } = validate(value, schema, firstTryMs);
   if (valid) return undefined;
   // A property that fails its own schema is also reported as an unknown one.
   const described = (error: OutputUnit): boolean =>

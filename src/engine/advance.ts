@@ -15,7 +15,7 @@ import { finalText, Limit, modelOf, runLoop } from "./loop.ts";
 import { PLAN_MODE_OFF, PLAN_MODE_ON } from "./prompt.ts";
 import { endingSoFar } from "./requests.ts";
 import { type Agent, isPause, type Session, Stop } from "./session.ts";
-import { readStructured } from "./structured-output.ts";
+import { valueOfAnswer } from "./structured-output.ts";
 import { abandon, runSubagent, stalledAgents } from "./subagents.ts";
 
 type Prompt = Extract<Queued, { kind: "prompt" }>;
@@ -172,7 +172,7 @@ async function work(agent: Agent): Promise<Partial<SDKResultMessage>> {
 async function answerOf({ main, terms }: SessionState, signal: AbortSignal): Promise<Partial<SDKResultMessage>> {
   const result = finalText(main);
   return terms?.schema
-    ? { result, structured_output: (await readStructured(result, terms.schema, signal)).value }
+    ? { result, structured_output: await valueOfAnswer(main, result, terms.schema, signal) }
     : { result };
 }
 

@@ -10,7 +10,7 @@ import { offeredTools } from "./judge.ts";
 import { systemPromptOf } from "./prompt.ts";
 import type { Agent } from "./session.ts";
 import { runStep } from "./step.ts";
-import { readStructured } from "./structured-output.ts";
+import { problemWithAnswer } from "./structured-output.ts";
 
 const MAX_STOP_BLOCKS = 8;
 const MAX_OUTPUT_RETRIES = 3;
@@ -59,7 +59,7 @@ export function finalText({ messages }: Thread): string {
 async function objectionToStopping(agent: Agent): Promise<Fact | undefined> {
   const { session, thread } = agent;
   const schema = thread.agent ? undefined : session.state.terms?.schema;
-  const problem = schema && (await readStructured(finalText(thread), schema, agent.controller.signal)).problem;
+  const problem = schema && (await problemWithAnswer(thread, finalText(thread), schema, agent.controller.signal));
   if (problem) {
     if (thread.counts.bad_output >= MAX_OUTPUT_RETRIES) {
       throw new Limit(

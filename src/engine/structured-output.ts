@@ -5,12 +5,38 @@ import { pace } from "../workspace/pace.ts";
 
 const MAX_CANDIDATES = 32;
 
-/** The JSON in a final answer: all of it, or a fenced block, or a part between brackets; the last that fits. */
-export async function readStructured(
+interface Reading {
+  value?: unknown;
+  problem?: string;
+}
+
+/** By thread, the answer that was last checked, until the result takes it. */
+const checked = new WeakMap<object, Reading & { text: string; schema: JsonSchema }>();
+
+export async function problemWithAnswer(
+  thread: object,
   text: string,
   schema: JsonSchema,
   signal: AbortSignal,
-): Promise<{ value?: unknown; problem?: string }> {
+): Promise<string | undefined> {
+  const reading = await readStructured(text, schema, signal);
+  checked.set(thread, { text, schema, ...reading });
+  return reading.problem;
+}
+
+export async function valueOfAnswer(
+  thread: object,
+  text: string,
+  schema: JsonSchema,
+  signal: AbortSignal,
+): Promise<unknown> {
+  const last = checked.get(thread);
+  checked.delete(thread);
+  return (last?.text === text && last.schema === schema ? last : await readStructured(text, schema, signal)).value;
+}
+
+/** The JSON in a final answer: all of it, or a fenced block, or a part between brackets; the last that fits. */
+async function readStructured(text: string, schema: JsonSchema, signal: AbortSignal): Promise<Reading> {
   let problem: string | undefined;
   for (const candidate of [text, ...fenced(text), ...bracketed(text)].slice(0, MAX_CANDIDATES)) {
     let value: unknown;

@@ -56,7 +56,7 @@ function decode(body: Buffer, contentType: string): string {
 async function toMarkdown(html: string, url: URL, signal: AbortSignal): Promise<string> {
   const limits = { timeoutMs: CONVERSION_MS, signal, resourceLimits: { maxOldGenerationSizeMb: CONVERSION_MB } };
   try {
-    return await onThread(new URL("./html-worker.js", import.meta.url), { html, url: url.href }, limits);
+    return await onThread(new URL("./assent-html-worker.js", import.meta.url), { html, url: url.href }, limits);
   } catch (error) {
     signal.throwIfAborted();
     throw new Error(`Could not turn ${url.href} into Markdown: ${messageOf(error)}. Set extract_text to false.`);

@@ -2,7 +2,7 @@
 import { abortable } from "../core/abortable.ts";
 import type { JsonSchema } from "../core/messages.ts";
 import { problemsWith, SlowCheck } from "../core/schema.ts";
-import type { Job, Reply } from "./job-worker.ts";
+import type { Job, Reply } from "./assent-job-worker.ts";
 import { onThread } from "./threads.ts";
 
 const FIRST_TRY_MS = 15;
@@ -13,7 +13,7 @@ let queue: Promise<unknown> = Promise.resolve();
 
 /** One at a time, so that many sessions do not start many threads. `here` serves where a thread cannot be had. */
 export async function elsewhere<Result>(job: Job, here: () => Result, signal?: AbortSignal): Promise<Result> {
-  const file = new URL("./job-worker.js", import.meta.url);
+  const file = new URL("./assent-job-worker.js", import.meta.url);
   const turn = queue
     .then(() => (signal?.aborted ? undefined : onThread<Reply>(file, job, { timeoutMs: THREAD_MS, signal })))
     .catch(() => undefined);

@@ -10,7 +10,10 @@ interface ThreadOptions {
 const isNodesOwn = (message: unknown): boolean =>
   typeof message === "object" && message !== null && ("watch:import" in message || "watch:require" in message);
 
-/** Runs the module `file` on a thread of its own, and gives the first message that it posts. */
+/**
+ * Runs the module `file` on a thread of its own, and gives the first message that it posts.
+ * Such files bear our name, since in a host's bundle they are looked for among the host's own.
+ */
 export async function onThread<Result>(file: URL, workerData: unknown, options: ThreadOptions): Promise<Result> {
   const { timeoutMs, signal, resourceLimits } = options;
   const { Worker } = process.getBuiltinModule("worker_threads");

@@ -26,6 +26,17 @@ const CALLS = {
   task: (n) => ["Task", { description: "Read", subagent_type: "general-purpose", prompt: `<script say ${n} child>` }],
 };
 
+/** The caller checks the results of these. */
+const UNPROVEN_CALLS = {
+  open: (_, { detail }) => ["Read", { file_path: detail }],
+  background: (n) =>
+    [
+      ["Bash", { command: "sleep 60", run_in_background: true }],
+      ["BashOutput", { bash_id: `bash_${Math.floor(n / 3) + 1}` }],
+      ["KillShell", { shell_id: `bash_${Math.floor(n / 3) + 1}` }],
+    ][n % 3],
+};
+
 const cwd = process.argv[2];
 const turns = new Map();
 
@@ -42,7 +53,7 @@ function nextReply(sdk, body) {
 
   const turn = turns.get(script) ?? { made: 0, awaited: [], began: performance.now(), firstBytes: body.length };
   turns.delete(script);
-  const missing = turn.awaited.find((n) => body.lastIndexOf(proofOf(n)) < 0);
+  const missing = turn.awaited.find((n) => CALLS[kind] && body.lastIndexOf(proofOf(n)) < 0);
   if (missing !== undefined) return { deltas: [`Call ${missing} did not run: ${body.subarray(-600)}`] };
   if (turn.made === count) {
     return { deltas: [JSON.stringify({ ms: performance.now() - turn.began, firstBytes: turn.firstBytes })] };
@@ -51,7 +62,7 @@ function nextReply(sdk, body) {
   turns.set(script, turn);
   return {
     calls: turn.awaited.map((n) => {
-      const [name, input] = CALLS[kind](n, { sdk, cwd, detail });
+      const [name, input] = (CALLS[kind] ?? UNPROVEN_CALLS[kind])(n, { sdk, cwd, detail });
       return { id: `toolu_${n}`, name, input };
     }),
   };

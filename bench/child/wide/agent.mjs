@@ -11,9 +11,9 @@ export async function resultOf(session, onEvent) {
   }
 }
 
-export async function ask(session, prompt) {
+export async function ask(session, prompt, onEvent) {
   await session.send(prompt);
-  return resultOf(session);
+  return resultOf(session, onEvent);
 }
 
 /** Plays one script of calls in a session of its own, and gives the model's report. */

@@ -1,6 +1,7 @@
 // The further tools and features, each in a turn of its own.
+import { randomBytes } from "node:crypto";
 import { once } from "node:events";
-import { rmSync, statSync } from "node:fs";
+import { rmSync, statSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { timed } from "../probes.mjs";
 import { check, reportIn, script } from "../script.mjs";
@@ -9,9 +10,27 @@ import { ask, open } from "./agent.mjs";
 const answering = (answer) => ({ canUseTool: async (_tool, input, context) => answer(input, context) });
 const IDS = { type: "object", properties: { ids: { type: "array", items: { type: "string", pattern: "^\\d+$" } } } };
 
+function reading(name, content, shown) {
+  writeFileSync(name, content);
+  return {
+    prompt: script("open", 1, name),
+    holds: (_, __, [result]) => !rmSync(name) && JSON.stringify(result).includes(shown),
+  };
+}
+const binary = (start, bytes) => Buffer.concat([Buffer.from(start, "latin1"), randomBytes(bytes)]);
+const CELL = { cell_type: "code", source: ["print(1)\n"], outputs: [{ text: "1".repeat(930) }] };
+
 /** For a size: the prompt, the session's options, and a check where the model's own is not enough. */
 const FEATURES = {
   "approved commands": (count) => ({ prompt: script("bash", count) }),
+  "background commands, each read and stopped": (count) => ({
+    prompt: script("background", 3 * count),
+    holds: (_, __, results) => results.filter((text) => `${text}`.includes("Stopped by KillShell")).length === count,
+  }),
+  "one image of 3 KB for each": (count) => reading("a.png", binary("\x89PNG\r\n", 3000 * count), "image/png"),
+  "one PDF of 10 KB for each": (count) => reading("a.pdf", binary("%PDF-1", 10_000 * count), "application/pdf"),
+  "one notebook of 10 KB for each": (count) =>
+    reading("a.ipynb", JSON.stringify({ cells: Array(10 * count).fill(CELL) }), "[cell 2: code]"),
   questions: (count) => ({
     prompt: script("question", count),
     options: answering(({ questions: [{ question }] }) => ({
@@ -54,8 +73,10 @@ const FEATURES = {
 
 async function play({ prompt, options, holds = ({ result }) => reportIn(result) }) {
   const session = await open(options);
-  const measured = await timed(() => ask(session, prompt));
-  check(await holds(measured.result, session), prompt);
+  const results = [];
+  const keep = ({ type, message }) => type === "user" && results.push(message.content[0].content);
+  const measured = await timed(() => ask(session, prompt, keep));
+  check(await holds(measured.result, session, results), prompt);
   await session.close();
   return measured;
 }

@@ -22,6 +22,10 @@ export async function command(count) {
     "an empty Node script, ms": await time(() => ["-e", ""], ""),
     "`-p` with one Read, ms": await task(),
     "`-p --no-sandbox` with one Read, ms": await task("--no-sandbox"),
+    "`-p` with five Reads for each session, ms": await time(
+      () => [cli, "-p", script("read", 5 * count), "-m", "sonnet"],
+      '{"ms"',
+    ),
     "`check` of one line, ms": await time(() => [cli, "check", "git status && ls"], "allow"),
     "`check` of a line for each session, ms": await time(() => [cli, "check"], "allow", "git status\n".repeat(count)),
     "`approvals`, ms": await time(() => [cli, "approvals", "--json"], id),

@@ -1,6 +1,6 @@
 // Turns that are long, broad or deep.
 import { globSync, readFileSync } from "node:fs";
-import { audit, createSdkMcpServer, readSession, tool } from "assent-sdk";
+import { audit, createSdkMcpServer, forkSession, readSession, tool } from "assent-sdk";
 import { medianMs, timed } from "../probes.mjs";
 import { check, reportIn, script } from "../script.mjs";
 import bareTurn from "../sdks/floor.mjs";
@@ -25,6 +25,8 @@ export async function history(count) {
   const read = await timed(() => readSession(sessionId));
   const audited = await timed(() => audit({ sessionId }));
   check(read.result.length > 2 * count && audited.result.length === count, "the history is short");
+  const forked = await timed(() => forkSession(sessionId));
+  check((await readSession(forked.result.sessionId)).length === read.result.length, "the fork is short");
   let compacted = false;
   await resumed.result.send("/compact");
   const compaction = await timed(() =>
@@ -37,8 +39,9 @@ export async function history(count) {
     "resume, ms": resumed.ms,
     "readSession, ms": read.ms,
     "audit, ms": audited.ms,
+    "forkSession, ms": forked.ms,
     "compaction, ms": compaction.ms,
-    "longest stall, ms": Math.max(...[resumed, read, audited, compaction].map(({ stall }) => stall)),
+    "longest stall, ms": Math.max(...[resumed, read, audited, forked, compaction].map(({ stall }) => stall)),
   };
 }
 

@@ -8,7 +8,7 @@ export const ENTRY_POINTS = {
   temporal: "src/temporal/index.ts",
   "temporal-workflows": "src/temporal/workflows.ts",
   "chunks/assent-html-worker": "src/tools/assent-html-worker.js",
-  "chunks/runtime-process": "src/sandbox/runtime-process.js",
-  "chunks/llama-worker": "src/models/local/llama-worker.js",
+  "chunks/assent-sandbox-process": "src/sandbox/assent-sandbox-process.js",
+  "chunks/assent-llama-worker": "src/models/local/assent-llama-worker.js",
   cli: "src/cli/main.ts",
 };

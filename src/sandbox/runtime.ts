@@ -47,7 +47,7 @@ export class Runtime {
       ripgrep: { command: "true" },
       bwrapPath: linux?.bwrap,
     };
-    const script = fileURLToPath(new URL("./runtime-process.js", import.meta.url));
+    const script = fileURLToPath(new URL("./assent-sandbox-process.js", import.meta.url));
     const setup = JSON.stringify({ runtime, bash, config, folder: this.folder, entry: ENTRY });
     // With this folder as its home and working directory, it opens nothing and plants nothing in the user's.
     this.#child = spawn(process.execPath, [script, setup], {

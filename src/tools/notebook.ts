@@ -33,8 +33,11 @@ function cellText({ cell_type, source, outputs = [] }: Cell, index: number): str
 export function notebookText(bytes: Buffer): string | undefined {
   try {
     const { cells } = JSON.parse(new TextDecoder().decode(bytes)) as { cells: Cell[] };
-    const text = cut(cells.map(cellText).join("\n\n"), MAX_READ_CHARS);
-    return `${text}\n\n(Edit works on the notebook's JSON. Read with offset 1 to see that.)`;
+    let text = "";
+    for (const [index, cell] of cells.entries()) {
+      if (text.length <= MAX_READ_CHARS) text += `${index > 0 ? "\n\n" : ""}${cellText(cell, index)}`;
+    }
+    return `${cut(text, MAX_READ_CHARS)}\n\n(Edit works on the notebook's JSON. Read with offset 1 to see that.)`;
   } catch {
     return undefined;
   }

@@ -5,7 +5,7 @@ import { MARK } from "./reaper.ts";
 
 /** Time to clean up after SIGTERM: git, for one, removes its lock files. */
 const GRACE_MS = 300;
-const POLL_MS = 10;
+const LONGEST_POLL_MS = 10;
 const MARK_VALUE = new RegExp(`${MARK}=([\\d.]+)`);
 
 /** Whether there was such a process or, for a negative id, such a group. */
@@ -29,7 +29,7 @@ export function hasOwnProc(): boolean {
 /** Empty for a process that has gone, or that is not ours to look at. */
 function procFile(pid: number, name: string): string {
   try {
-    return readFileSync(`/proc/${pid}/${name}`, "latin1");
+    return readFileSync(`/proc/${pid}/${name}`, "utf8");
   } catch (error) {
     if (codeOf(error) === "EMFILE" || codeOf(error) === "ENFILE") throw error;
     return "";
@@ -105,8 +105,10 @@ export async function stopProcesses(marks: ReadonlySet<string>, leaders: Readonl
     targets = [...new Set([...targets, ...found])].filter(isAlive);
     if (targets.length === 0) return;
     for (const id of signal === "SIGKILL" ? [...groups, ...targets] : targets) sendSignal(id, signal);
-    for (let waited = 0; waited < GRACE_MS && targets.some(isAlive); waited += POLL_MS) {
-      await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+    for (let waited = 0; waited < GRACE_MS && targets.some(isAlive); ) {
+      const pause = Math.min(waited + 1, LONGEST_POLL_MS);
+      await new Promise((resolve) => setTimeout(resolve, pause));
+      waited += pause;
     }
   }
 }

@@ -1,4 +1,4 @@
-// What passes between the host and llama-worker.js. Histories and functions are in node-llama-cpp's own shapes.
+// What passes between the host and assent-llama-worker.js. Histories and functions are in node-llama-cpp's own shapes.
 import type { JsonSchema, Usage } from "../../core/messages.ts";
 
 export type ResponsePart =

@@ -92,7 +92,7 @@ export class Runner {
   }
 
   #start(): ChildProcess {
-    const script = fileURLToPath(new URL("./llama-worker.js", import.meta.url));
+    const script = fileURLToPath(new URL("./assent-llama-worker.js", import.meta.url));
     // Detached, so that Ctrl-C interrupts a reply and leaves the model loaded. It ends when its channel does.
     const worker = fork(script, [JSON.stringify(this.#setup)], {
       env: this.#env,

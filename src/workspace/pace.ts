@@ -3,14 +3,22 @@ const SLICE_MS = 8;
 let sliceEnd: number | undefined;
 const waiting: (() => void)[] = [];
 
-function beginSlice(): void {
+function beginSlice(end: () => void): void {
   sliceEnd = Date.now() + SLICE_MS;
-  setImmediate(() => {
-    sliceEnd = undefined;
-    const next = waiting.shift();
-    if (next) beginSlice();
-    next?.();
-  });
+  setImmediate(end);
+}
+
+function endSlice(): void {
+  sliceEnd = undefined;
+  const next = waiting.shift();
+  if (next) beginSlice(endSlice);
+  next?.();
+}
+
+/** After work that I/O began, an immediate runs before any timer or other I/O has had its turn. */
+function endFirstSlice(): void {
+  if (waiting.length > 0) setImmediate(endSlice);
+  else endSlice();
 }
 
 /**
@@ -19,7 +27,7 @@ function beginSlice(): void {
  * that is still to come, for jobs that may all begin at once.
  */
 export function pace(aheadMs = 0): Promise<void> | undefined {
-  if (sliceEnd === undefined) beginSlice();
+  if (sliceEnd === undefined) beginSlice(endFirstSlice);
   else if (Date.now() >= sliceEnd) return new Promise((resume) => waiting.push(resume));
   else sliceEnd -= aheadMs;
   return undefined;

@@ -6,7 +6,7 @@ import { pace } from "../workspace/pace.ts";
 import type { HttpProxy } from "../workspace/proxy.ts";
 import { Failure, networkFailure, parseJson, providerFailure, transient } from "./failure.ts";
 import { isObject, tooLarge } from "./reply.ts";
-import { watch } from "./watchdog.ts";
+import { type Watchdog, watch } from "./watchdog.ts";
 
 const MAX_STREAM = 256 * 2 ** 20;
 const MAX_EVENT = 128 * 2 ** 20;
@@ -77,16 +77,23 @@ export function postForEvents(post: Post): Promise<void> {
   return new Promise((resolve, reject) => {
     const { host } = post.address.url;
     const place = post.proxy ? `${host} through the proxy ${post.proxy.host}` : host;
-    let request = open(post);
     let linger: NodeJS.Timeout | undefined;
     let whole = false;
     let settled = false;
     let reopened = false;
-    const watchdog = watch(post.signal, post.stallMs, abandon);
+    let watchdog: Watchdog | undefined;
+    let request: ClientRequest;
+    // Node writes the request in a tick between these two. An abort until then keeps it from leaving,
+    // and afterwards the model works while the watchdog is set up.
+    process.nextTick(() => request && post.signal.aborted && abandon(post.signal.reason));
+    request = open(post);
+    process.nextTick(() => {
+      if (!settled) watchdog = watch(post.signal, post.stallMs, abandon);
+    });
 
     function settle(failure?: unknown): void {
       settled = true;
-      watchdog.stop();
+      watchdog?.stop();
       clearTimeout(linger);
       // After the last event the reply is whole, whatever becomes of the connection.
       if (failure && !whole) reject(failure);
@@ -123,7 +130,7 @@ export function postForEvents(post: Post): Promise<void> {
 
       function onChunk(chunk: string): void {
         if (settled || whole) return;
-        watchdog.feed();
+        watchdog?.feed();
         try {
           reader.feed(chunk);
           whole = reader.done;

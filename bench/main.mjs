@@ -39,7 +39,12 @@ export const WORKLOADS = {
   reads50: { title: "Step in a turn of 50 Reads, ms", goal: 2, measure: warm("read", 50), variants: ASKED },
   reads500: { title: "Step in a turn of 500 Reads, ms", goal: 4, measure: warm("read", 500), variants: ASKED },
   bash: { title: "Approved Bash call, ms", goal: 2, measure: warm("bash", 50), variants: LOGGED },
-  deltas: { title: "50,000 streamed deltas, each delivered, ms", goal: 4, measure: warm("deltas", 50_000) },
+  deltas: {
+    title: "50,000 streamed deltas, each delivered, ms",
+    goal: 4,
+    measure: warm("deltas", 50_000),
+    moreRounds: 3,
+  },
   memory: { title: "Memory for each session waiting on its callback, KB", goal: 1, measure: warm("memory", 200) },
   size: { title: "Installed size, MB", goal: 2, measure: size, noFloor: true },
 };

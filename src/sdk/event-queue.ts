@@ -1,8 +1,4 @@
-import { pace } from "../workspace/pace.ts";
-
 const DONE = { done: true, value: undefined } as const;
-/** A reader that has taken this many without a wait is working off a backlog, and lets the event loop turn. */
-const LONG_RUN = 1000;
 
 /** Holds items until they are read. Several readers, one after another, share one position. */
 export class EventQueue<Item> {
@@ -52,30 +48,17 @@ export class EventQueue<Item> {
 export class Reader<Item> implements AsyncGenerator<Item, void> {
   readonly #queue: EventQueue<Item>;
   #left = false;
-  #sinceWait = 0;
-  /** Shared by the calls that come meanwhile, so that they keep their order. */
-  #pause: Promise<void> | undefined;
 
   constructor(queue: EventQueue<Item>) {
     this.#queue = queue;
   }
 
   next(): Promise<IteratorResult<Item, void>> {
-    if (++this.#sinceWait > LONG_RUN) this.#pause ??= pace();
-    if (!this.#pause) return this.#nextNow();
-    return this.#pause.then(() => {
-      this.#pause = undefined;
-      return this.#nextNow();
-    });
-  }
-
-  #nextNow(): Promise<IteratorResult<Item, void>> {
     const next = this.#left ? DONE : this.#queue.take();
     return next ? this.pass(next) : this.#nextLater();
   }
 
   async #nextLater(): Promise<IteratorResult<Item, void>> {
-    this.#sinceWait = 0;
     for (;;) {
       await this.#queue.changed();
       const next = this.#left ? DONE : this.#queue.take();

@@ -78,24 +78,6 @@ describe("events", () => {
     expect(new Set(events.map(({ uuid }) => uuid)).size).toBe(events.length);
   });
 
-  test("a reader that works off a backlog lets the event loop turn, and its reads keep their order", async () => {
-    const words = Array.from({ length: 3000 }, (_, n) => `${n} `);
-    const { session } = await agent([{ text: words }], { includePartialMessages: true });
-    await Promise.all([session.send("1"), session.idle()]);
-    await session.close();
-    const reader = session.stream();
-    const read = async (count) => Promise.all(Array.from({ length: count }, () => reader.next()));
-    await new Promise(setImmediate);
-    let turned = false;
-    setImmediate(() => (turned = true));
-    const first = await read(1500);
-    // The host's own work, which outlasts a slice.
-    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 20);
-    const texts = [...first, ...(await read(2000))].flatMap(({ value }) => value?.event?.delta?.text ?? []);
-    expect(turned).toBe(true);
-    expect(texts).toEqual(words);
-  });
-
   test("turns run with no reader, and leaving the loop keeps what is unread", async () => {
     const { session } = await agent(["One.", "Two."]);
     await session.send("1");

@@ -34,7 +34,7 @@ const forNode = {
   ...shared,
   outdir,
   platform: "node",
-  target: "node20.19",
+  target: "node26",
   mainFields: ["module", "main"],
   external: Object.keys({ ...manifest.dependencies, ...manifest.peerDependencies }),
 };

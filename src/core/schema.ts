@@ -1,20 +1,19 @@
 import type { Context, Script } from "node:vm";
-import { type OutputUnit, type Schema, type ValidationResult, Validator } from "@cfworker/json-schema";
+import { type Schema, Validator } from "@cfworker/json-schema";
 import { holdsMore, isStackOverflow } from "./json.ts";
 import type { JsonSchema } from "./messages.ts";
-import { didYouMean } from "./nearest.ts";
+import { inWords } from "./schema-errors.ts";
 
-const MAX_PROBLEMS = 8;
 const MAX_CHECK_MS = 1000;
 /** Keywords that can take more than linear time. A schema may come from a server, and the value from a model. */
-const COSTLY = /"(pattern|format|\$ref|\$recursiveRef)":"|"patternProperties":|"uniqueItems":true/;
+const COSTLY = /"(pattern|format|\$ref|\$recursiveRef|\$dynamicRef)":"|"patternProperties":|"uniqueItems":true/;
 
 /** Other checks take at most the schema's length times the count of values. Up to this, that is a few milliseconds. */
 const QUICK_PRODUCT = 100_000;
 
 export class SlowCheck extends Error {}
 
-type Check = (value: unknown, firstTryMs?: number) => ValidationResult;
+type Check = (value: unknown, firstTryMs?: number) => string | undefined;
 const checks = new WeakMap<JsonSchema, Check>();
 let timed: { script: Script; context: Context } | undefined;
 
@@ -30,27 +29,34 @@ function inTime<Result>(work: () => Result, limitMs: number): Result {
   }
 }
 
-function checkFor(schema: JsonSchema): Check {
-  let check = checks.get(schema);
-  if (!check) {
-    const draft = /draft-0[67]/.test(String(schema.$schema)) ? "7" : "2020-12";
-    const json = JSON.stringify(schema);
-    // The validator writes to its schema.
-    const validator = new Validator(JSON.parse(json) as Schema, draft, false);
-    const costly = COSTLY.test(json);
-    check = (value, firstTryMs) => {
-      const work = (): ValidationResult => validator.validate(value);
-      if (costly) return inTime(work, firstTryMs ?? MAX_CHECK_MS);
-      return firstTryMs && holdsMore(value, QUICK_PRODUCT / json.length) ? inTime(work, firstTryMs) : work();
-    };
-    checks.set(schema, check);
-  }
-  return check;
+/** A copy that names no draft. The validator refuses drafts that it does not know, and parts that name another. */
+function undeclared(schema: unknown): unknown {
+  if (typeof schema !== "object" || schema === null) return schema;
+  if (Array.isArray(schema)) return schema.map(undeclared);
+  const kept = Object.entries(schema).filter(([key, value]) => key !== "$schema" || typeof value !== "string");
+  return Object.fromEntries(kept.map(([key, value]) => [key, /^(const|enum)$/.test(key) ? value : undeclared(value)]));
 }
 
-function validate(value: unknown, schema: JsonSchema, firstTryMs?: number): ValidationResult {
+function newCheck(schema: JsonSchema): Check {
+  const defaultDraft = /draft-0[67]/.test(String(schema.$schema)) ? "7" : "2020-12";
+  const json = JSON.stringify(schema);
+  const validator = new Validator(undeclared(JSON.parse(json)) as Schema, { defaultDraft, shortCircuit: false });
+  const costly = COSTLY.test(json);
+  return (value, firstTryMs) => {
+    const work = (): string | undefined =>
+      validator.is(value) ? undefined : inWords(validator.validate(value).errors, validator);
+    if (costly) return inTime(work, firstTryMs ?? MAX_CHECK_MS);
+    return firstTryMs && holdsMore(value, QUICK_PRODUCT / json.length) ? inTime(work, firstTryMs) : work();
+  };
+}
+
+/**
+ * What is wrong with a JSON value (no `undefined` in it), in words for a model or a person.
+ * With `firstTryMs`, any check that takes longer throws `SlowCheck`.
+ */
+export function problemsWith(value: unknown, schema: JsonSchema, firstTryMs?: number): string | undefined {
   try {
-    return checkFor(schema)(value, firstTryMs);
+    return checks.getOrInsertComputed(schema, newCheck)(value, firstTryMs);
   } catch (error) {
     if (isStackOverflow(error)) {
       throw new Error('The schema check overflowed. Send a smaller value, or mend a "$ref" that leads only to itself.');
@@ -60,30 +66,4 @@ function validate(value: unknown, schema: JsonSchema, firstTryMs?: number): Vali
       `The schema check took over ${MAX_CHECK_MS} ms. Send a smaller value, or simplify the schema's "pattern", "$ref" or "uniqueItems".`,
     );
   }
-}
-
-/**
- * What is wrong with a JSON value (no `undefined` in it), in words for a model or a person.
- * With `firstTryMs`, any check that takes longer throws `SlowCheck`.
- */
-export function problemsWith(value: unknown, schema: JsonSchema, firstTryMs?: number): string | undefined {
-  const { valid, errors } = validate(value, schema, firstTryMs);
-  if (valid) return undefined;
-  // A property that fails its own schema is also reported as an unknown one.
-  const described = (error: OutputUnit): boolean =>
-    errors.some(
-      (other) => other.keyword !== "false" && `${other.instanceLocation}/`.startsWith(`${error.instanceLocation}/`),
-    );
-  const causes = errors
-    .filter(({ keyword }) => !/^(properties|additionalProperties|items|prefixItems|\$ref|allOf)$/.test(keyword))
-    .slice(0, 10 * MAX_PROBLEMS)
-    .filter((error) => error.keyword !== "false" || !described(error));
-  const known = Object.keys(schema.properties ?? {});
-  return [...new Set(causes.map((error) => describe(error, known)))].slice(0, MAX_PROBLEMS).join(" ");
-}
-
-function describe({ keyword, instanceLocation, error }: OutputUnit, known: string[]): string {
-  const place = decodeURI(instanceLocation).slice(2).replaceAll("/", ".");
-  if (keyword === "false") return `"${place}" is not expected.${place.includes(".") ? "" : didYouMean(place, known)}`;
-  return place ? `${place}: ${error.replace(/^Instance /, "the value ")}` : error.replace(/^Instance /, "The value ");
 }

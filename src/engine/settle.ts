@@ -20,7 +20,7 @@ const PAGE = 500;
 
 /** In pages, since a fleet may have more waiting than should be held at once. */
 export async function* eachPending(store: Store, filter: RequestFilter): AsyncGenerator<ApprovalRequest> {
-  for (let { after } = filter; ; ) {
+  for (let { after } = filter; ;) {
     const limit = Math.min(filter.limit ?? PAGE, PAGE);
     const page = await store.pending({ ...filter, after, limit });
     yield* page;

@@ -3,6 +3,7 @@ import type {
   LanguageModelV2Usage,
   LanguageModelV3StreamPart,
   LanguageModelV3Usage,
+  LanguageModelV4StreamPart,
 } from "@ai-sdk/provider";
 import type { Environment } from "../core/environment.ts";
 import { messageOf } from "../core/errors.ts";
@@ -14,10 +15,18 @@ import { asCount, type Draft, isObject, type ReplyBuilder } from "./reply.ts";
 import { type Adapter, RetryingModel } from "./retry.ts";
 import { type Watchdog, watch } from "./watchdog.ts";
 
-/** V4 streams what V3 does, as far as it is read here. */
-type Part = LanguageModelV2StreamPart | LanguageModelV3StreamPart;
+type Part = LanguageModelV2StreamPart | LanguageModelV3StreamPart | LanguageModelV4StreamPart;
 
 const PARTS_PER_TICK = 1000;
+/** Any other reason, such as "interrupted", leaves the reply unfinished. */
+const STOPS = new Map<unknown, ReplyBuilder["stop"]>([
+  ["stop", "end_turn"],
+  ["tool-calls", "end_turn"],
+  ["other", "end_turn"],
+  ["unknown", "end_turn"],
+  ["length", "max_tokens"],
+  ["content-filter", "refusal"],
+]);
 const CURES = { key: "the key that the AI SDK provider was given", address: "the provider's base URL" };
 
 export function aiSdkModel(model: AiSdkModel, env: Environment): Model {
@@ -169,10 +178,10 @@ class PartReader {
     const { unified, raw } = isObject(finishReason) ? finishReason : { unified: finishReason, raw: undefined };
     if (unified === "error") throw transient(`the provider ended the reply with an error${raw ? ` (${raw})` : ""}`);
     if (usage) Object.assign(this.#reply.usage, tokenCounts(usage));
-    // Providers also report a finish when their stream merely ended.
+    // Older providers report these when their stream merely ended.
     if (/^(other|unknown)$/.test(String(unified)) && !raw && this.#reply.usage.output_tokens === 0) return;
     for (const { block } of this.#begun.values()) block.invalid = "The arguments were never completed.";
-    this.#reply.stop = unified === "length" ? "max_tokens" : unified === "content-filter" ? "refusal" : "end_turn";
+    this.#reply.stop = STOPS.get(unified);
   }
 }
 

@@ -94,7 +94,7 @@ export class RetryingModel implements Model {
     const { signal } = request;
     const stripped = this.#stripped;
     let sent = stripped ? { ...request, messages: request.messages.map((m) => stripped.get(m) ?? m) } : request;
-    for (let retries = 0, waited = 0; ; ) {
+    for (let retries = 0, waited = 0; ;) {
       signal.throwIfAborted();
       const reply = new ReplyBuilder(this.name, request.onPartial);
       try {

@@ -142,7 +142,7 @@ function hasOperands(pattern: CommandPattern, given: Spelt): Certainty {
       certainty = Math.min(certainty, best);
       if (given.operands[at]?.word === word) at++;
     } else {
-      for (let found = NO; found === NO; ) {
+      for (let found = NO; found === NO;) {
         const operand = given.operands[at++];
         if (!operand) return NO;
         if (operand.word.includes(WORDS)) return MAYBE;

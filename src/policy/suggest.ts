@@ -117,7 +117,7 @@ function build(
   choice: number,
 ): string | undefined {
   const chosen: string[] = [];
-  for (let options = first; chosen.length < MAX_RULES; ) {
+  for (let options = first; chosen.length < MAX_RULES;) {
     const rule = options[choice] ?? options[0];
     if (rule === undefined) break;
     chosen.push(rule);

@@ -4,8 +4,8 @@ import { below } from "../policy/path-pattern.ts";
 import { entryAt, resolvePlace } from "../workspace/paths.ts";
 
 const RUNTIME = "@anthropic-ai/sandbox-runtime";
-/** Later releases need Node 22. */
-const RUNTIME_SPEC = `${RUNTIME}@0.0.78`;
+/** The release that the tests run on. */
+const RUNTIME_SPEC = `${RUNTIME}@0.0.84`;
 const PACKAGES = { bwrap: "bubblewrap", socat: "socat", bash: "bash", nsenter: "util-linux", setpriv: "util-linux" };
 const PROBE_TIMEOUT_MS = 20_000;
 

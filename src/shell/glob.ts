@@ -44,7 +44,7 @@ export function matchesSequence<S, Item>(
   let step = 0;
   let star = -1;
   let resume = 0;
-  for (let item = 0; item < items.length; ) {
+  for (let item = 0; item < items.length;) {
     if (step < steps.length && isStar(steps[step] as S)) {
       star = step++;
       resume = item;

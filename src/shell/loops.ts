@@ -22,7 +22,7 @@ export function leavable(analysis: Analysis, body: () => Outcome): State[] {
 
 /** Goes round until another round could add nothing to what is known. */
 function repeat(analysis: Analysis, round: () => Outcome): void {
-  for (let stable = false; !stable; ) {
+  for (let stable = false; !stable;) {
     const before = analysis.state;
     leavable(analysis, round);
     analysis.state = analysis.join(before, analysis.state);

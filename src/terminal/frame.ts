@@ -10,7 +10,7 @@ const LONGEST_MEASURED = 2000;
 function cut(line: string, width: number): string[] {
   const rows: string[] = [];
   let [start, used] = [0, 0];
-  for (let at = 0; at < line.length; ) {
+  for (let at = 0; at < line.length;) {
     const code = line.codePointAt(at) as number;
     const isColour = code === 0x1b;
     const cells = isColour ? 0 : code === 0x09 ? 8 : code < 0x80 ? 1 : 2;

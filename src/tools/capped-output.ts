@@ -13,7 +13,7 @@ export class CappedOutput {
 
   add(chunk: Buffer): void {
     const capacity = HEAD_BYTES + 2 * TAIL_BYTES;
-    for (let from = 0; from < chunk.length; ) {
+    for (let from = 0; from < chunk.length;) {
       if (this.#length === capacity) this.#dropMiddle();
       if (this.#length === this.#kept.length) {
         this.#kept = Buffer.concat([this.#kept], Math.min(capacity, 2 * (this.#length + chunk.length)));

@@ -30,7 +30,7 @@ export async function lfView(original: string): Promise<LfView> {
 
 function countBelow(sorted: number[], limit: number): number {
   let low = 0;
-  for (let high = sorted.length; low < high; ) {
+  for (let high = sorted.length; low < high;) {
     const middle = (low + high) >>> 1;
     if ((sorted[middle] as number) < limit) low = middle + 1;
     else high = middle;

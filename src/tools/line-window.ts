@@ -29,7 +29,7 @@ export class LineWindow {
 
   add(chunk: Buffer): void {
     const bytes = this.#byteString(chunk);
-    for (let at = 0; at < bytes.length; ) {
+    for (let at = 0; at < bytes.length;) {
       const newline = bytes.indexOf("\n", at);
       const end = newline < 0 ? bytes.length : newline;
       if (this.#wanted) this.#line += bytes.slice(at, Math.min(end, at + KEPT_LINE_BYTES - this.#line.length));

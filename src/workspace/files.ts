@@ -115,7 +115,7 @@ async function overwrite(realPath: string, before: Buffer, after: Buffer): Promi
   const file = await promises.open(realPath, constants.O_WRONLY | constants.O_NOFOLLOW);
   let reached = 0;
   const put = async (bytes: Buffer, from: number, to: number): Promise<void> => {
-    for (let at = from; at < to; ) {
+    for (let at = from; at < to;) {
       at += (await file.write(bytes, at, to - at, at)).bytesWritten;
       if (from === 0) reached = at;
     }

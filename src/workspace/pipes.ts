@@ -52,7 +52,10 @@ function relay(fd: number, onData: (chunk: Buffer) => void): Socket | undefined 
 export function readPipe(path: string, onData: (chunk: Buffer) => void): Socket | undefined {
   chunks ??= Buffer.allocUnsafeSlow(CHUNK_BYTES);
   const buffer = chunks;
-  const callback = (length: number): void => onData(buffer.subarray(0, length));
+  const callback = (length: number): boolean => {
+    onData(buffer.subarray(0, length));
+    return true;
+  };
   try {
     const fd = openSync(path, READING);
     if (inWorker()) return relay(fd, onData);

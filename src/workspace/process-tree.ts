@@ -105,7 +105,7 @@ export async function stopProcesses(marks: ReadonlySet<string>, leaders: Readonl
     targets = [...new Set([...targets, ...found])].filter(isAlive);
     if (targets.length === 0) return;
     for (const id of signal === "SIGKILL" ? [...groups, ...targets] : targets) sendSignal(id, signal);
-    for (let waited = 0; waited < GRACE_MS && targets.some(isAlive); ) {
+    for (let waited = 0; waited < GRACE_MS && targets.some(isAlive);) {
       const pause = Math.min(waited + 1, LONGEST_POLL_MS);
       await new Promise((resolve) => setTimeout(resolve, pause));
       waited += pause;

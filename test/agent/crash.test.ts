@@ -4,7 +4,7 @@ import { cpSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } fr
 import { join } from "node:path";
 import { audit, openApprovals, readSession } from "assent-sdk";
 import { call } from "assent-sdk/testing";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { agent, allow, deny, runTurn } from "../support/agent.ts";
 import { builtPackage, projectRoot } from "../support/built.ts";
@@ -34,7 +34,7 @@ test("killed at any point, nothing is lost and nothing runs unapproved or twice"
     minLength: 1,
     maxLength: 3,
   });
-  const rounds = fc.sample(fc.tuple(lives, fc.subarray(["a", "b", "c", "d"])), {
+  const rounds = await fc.sample(fc.tuple(lives, fc.subarray(["a", "b", "c", "d"])), {
     seed: 7,
     numRuns: ROUNDS,
     unbiased: true,

@@ -2,7 +2,7 @@ import { cpSync, existsSync, readdirSync, readFileSync, writeFileSync } from "no
 import { join } from "node:path";
 import { audit, listGrants, openApprovals, readSession } from "assent-sdk";
 import { startMockModel } from "assent-sdk/testing";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
 import { agent, allow, nextTurn, recording } from "../support/agent.ts";
 import { folder } from "../support/folder.ts";
@@ -76,7 +76,7 @@ test("a mangled log is read, or reported as damaged with its place", async () =>
         .map(([index, pick, value]) => lines.with(index, withField(lines[index], pick, value))),
     },
   );
-  const property = fc.asyncProperty(mangled, async (text) => {
+  const property = fc.property(mangled, async (text) => {
     writeFileSync(path, `${text.join("\n")}\n`);
     for (const read of [() => readSession("sample", { store }), () => audit({ store, sessionId: "sample" })]) {
       await read().catch((error) =>

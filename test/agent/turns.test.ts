@@ -354,6 +354,27 @@ describe("structured output", () => {
     expect(result).toMatchObject({ subtype: "error_max_structured_output_retries", num_turns: 4 });
   });
 
+  test.each([
+    "http://json-schema.org/draft-04/schema#",
+    "http://json-schema.org/draft-06/schema#",
+    "https://example.com/our-own-dialect",
+  ])("a schema that declares %s is held to, and the model hears what would fit", async ($schema) => {
+    const schema = {
+      $schema,
+      definitions: { "a/b c": { enum: ["cat", "dog"] } },
+      properties: {
+        kind: { $ref: "#/definitions/a~1b%20c" },
+        "the mark": { $schema: "https://json-schema.org/draft/2019-09/schema", const: { $schema: "x" } },
+      },
+    };
+    const good = { kind: "cat", "the mark": { $schema: "x" } };
+    const { result, model } = await runTurn(['{"kind": 1, "the mark": {}}', JSON.stringify(good)], format(schema));
+    expect(result.structured_output).toEqual(good);
+    expect(model.requests[1].messages.at(-1).content[0].text).toContain(
+      'kind: the value does not match any of ["cat","dog"]. the mark: the value does not match {"$schema":"x"}.',
+    );
+  });
+
   test("the field is absent with no schema", async () => {
     expect((await runTurn(["{}"])).result).not.toHaveProperty("structured_output");
   });

@@ -1,5 +1,7 @@
 import { createAnthropic } from "@ai-sdk/anthropic";
 import { createOpenAI } from "@ai-sdk/openai";
+import { createAnthropic as createAnthropic3 } from "ai-sdk-anthropic-3";
+import { createOpenAI as createOpenAI3 } from "ai-sdk-openai-3";
 import { expect, test } from "vitest";
 import {
   chatText,
@@ -134,35 +136,53 @@ test("a provider with no key says which to set", async () => {
   expect([error, result.errors]).toEqual(["authentication_failed", [expect.stringContaining("OPENAI_API_KEY")]]);
 });
 
-test("a stream that ends early is retried, though the provider reports a finish", async () => {
+test.each(["interrupted", "a-future-reason"])("a reply that finishes as %s is asked for again", async (unified) => {
+  const cut = [
+    { type: "text-delta", id: "0", delta: "Ha" },
+    { ...FINISH.v3, finishReason: { unified } },
+  ];
+  expect((await run({ model: handMade("v4", cut, done(FINISH.v3)) })).result.result).toBe("Done");
+});
+
+test.each([
+  ["v3", createOpenAI3],
+  ["v4", createOpenAI],
+])("a stream that ends early is retried, though the %s provider reports a finish", async (_, createOpenAI) => {
   const server = await rawServer(sse(chunk({ content: "Ha" })), chatText("Whole"));
   const model = createOpenAI({ baseURL: server.url, apiKey: "dummy" }).chat("gpt-5.2");
   expect((await run({ model })).result.result).toBe("Whole");
 });
 
-test("effort and cache marks reach the wire through the real providers", async () => {
-  const mock = await mockModel(() => "Hi");
-  const settings = { baseURL: `${mock.url}/v1`, apiKey: "dummy" };
-  const anthropic = createAnthropic(settings);
-  for (const model of [
-    anthropic("claude-opus-4-6"),
-    anthropic("claude-haiku-4-5"),
-    createOpenAI(settings).chat("gpt-5.2"),
-  ]) {
-    await run({ model, effort: "low" });
-  }
-  const marked = [{ cache_control: { type: "ephemeral" } }];
-  expect(mock.requests.map(({ body }) => body)).toMatchObject([
-    {
-      thinking: { type: "adaptive" },
-      output_config: { effort: "low" },
-      system: marked,
-      messages: [{ content: marked }],
-    },
-    { thinking: { type: "enabled", budget_tokens: 4096 } },
-    { reasoning_effort: "low" },
-  ]);
-});
+test.each([
+  ["v3", createAnthropic3, createOpenAI3, 4096],
+  // This provider works the budget out itself.
+  ["v4", createAnthropic, createOpenAI, 6400],
+])(
+  "effort and cache marks reach the wire through the real %s providers",
+  async (_, createAnthropic, createOpenAI, budget) => {
+    const mock = await mockModel(() => "Hi");
+    const settings = { baseURL: `${mock.url}/v1`, apiKey: "dummy" };
+    const anthropic = createAnthropic(settings);
+    for (const model of [
+      anthropic("claude-opus-4-6"),
+      anthropic("claude-haiku-4-5"),
+      createOpenAI(settings).chat("gpt-5.2"),
+    ]) {
+      await run({ model, effort: "low" });
+    }
+    const marked = [{ cache_control: { type: "ephemeral" } }];
+    expect(mock.requests.map(({ body }) => body)).toMatchObject([
+      {
+        thinking: { type: "adaptive" },
+        output_config: { effort: "low" },
+        system: marked,
+        messages: [{ content: marked }],
+      },
+      { thinking: { type: "enabled", budget_tokens: budget } },
+      { reasoning_effort: "low" },
+    ]);
+  },
+);
 
 test("redacted thinking goes back through the real provider", async () => {
   const blocks = [

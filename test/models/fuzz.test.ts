@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { folder } from "../support/folder.ts";
 import { chatText, chunk, messageEvents, messagesText, rawServer, run, sse, textBlock } from "./support.ts";
@@ -70,7 +70,7 @@ describe.each(Object.entries(DIALECTS))("%s", (model, dialect) => {
 
   test("a reply is the same however its arguments, lines and bytes are split", async () => {
     const play = await player();
-    const property = fc.asyncProperty(
+    const property = fc.property(
       words,
       cuts,
       cuts,
@@ -93,7 +93,7 @@ describe.each(Object.entries(DIALECTS))("%s", (model, dialect) => {
   test("a stream cut anywhere gives the whole reply or an error, never a part", async () => {
     const play = await player();
     const stream = sse(...dialect.events("Words", ['{"a":', "1}"]));
-    const property = fc.asyncProperty(fc.nat(stream.length), async (length) => {
+    const property = fc.property(fc.nat(stream.length), async (length) => {
       const { blocks, error } = await play([stream.slice(0, length)]);
       if (error) expect([error, blocks.filter(({ type }) => type !== "text")]).toEqual(["server_error", []]);
       else
@@ -108,26 +108,23 @@ describe.each(Object.entries(DIALECTS))("%s", (model, dialect) => {
       fc.constantFrom(undefined, null, "", -1, 1e99, true, [], {}, [null]),
       fc.jsonValue({ maxDepth: 2 }),
     );
-    const property = fc.asyncProperty(
-      fc.array(fc.tuple(fc.nat(), junk), { minLength: 1, maxLength: 3 }),
-      async (damage) => {
-        const events = dialect.events("Words", ['{"a":', "1}"]);
-        const places = placesIn(events);
-        for (const [place, value] of damage) {
-          const [parent, key] = places[place % places.length];
-          parent[key] = value;
-        }
-        const stream = events.map((event) => `data: ${event === "[DONE]" ? event : JSON.stringify(event)}\n\n`);
-        const { blocks, error, result, turn } = await play([stream.join("")]);
+    const property = fc.property(fc.array(fc.tuple(fc.nat(), junk), { minLength: 1, maxLength: 3 }), async (damage) => {
+      const events = dialect.events("Words", ['{"a":', "1}"]);
+      const places = placesIn(events);
+      for (const [place, value] of damage) {
+        const [parent, key] = places[place % places.length];
+        parent[key] = value;
+      }
+      const stream = events.map((event) => `data: ${event === "[DONE]" ? event : JSON.stringify(event)}\n\n`);
+      const { blocks, error, result, turn } = await play([stream.join("")]);
 
-        expect(error).toBe(result.is_error ? "server_error" : undefined);
-        for (const { input, provider, invalid, ...strings } of blocks) {
-          expect(Object.values(strings).filter((value) => typeof value !== "string")).toEqual([]);
-        }
-        for (const count of Object.values(result.usage)) expect(count).toSatisfy((n) => Number.isInteger(n) && n >= 0);
-        expect((await turn()).result.result).toBe("Done");
-      },
-    );
+      expect(error).toBe(result.is_error ? "server_error" : undefined);
+      for (const { input, provider, invalid, ...strings } of blocks) {
+        expect(Object.values(strings).filter((value) => typeof value !== "string")).toEqual([]);
+      }
+      for (const count of Object.values(result.usage)) expect(count).toSatisfy((n) => Number.isInteger(n) && n >= 0);
+      expect((await turn()).result.result).toBe("Done");
+    });
     await fc.assert(property, { seed: SEED, numRuns: RUNS * 3 });
   });
 });

@@ -1,5 +1,5 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: these strings are bash
-import fc from "fast-check";
+import * as fc from "fast-check";
 
 // No line holds a slash or `..`, so whatever bash makes of one, it stays in the test's own folder.
 const pick = (...values) => fc.constantFrom(...values);

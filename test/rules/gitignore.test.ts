@@ -2,7 +2,7 @@ import { execFileSync, spawnSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createPolicy } from "assent-sdk";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { folder } from "../support/folder.ts";
 
@@ -18,7 +18,7 @@ test("a path rule matches the files that git would ignore for the same pattern",
     fc.array(part, { minLength: 1, maxLength: 3 }),
     fc.constantFrom("", "", "/"),
   );
-  const property = fc.asyncProperty(patterns, async ([start, parts, end]) => {
+  const property = fc.property(patterns, async ([start, parts, end]) => {
     const pattern = start + parts.join("/") + end;
     writeFileSync(join(cwd, ".git/info/exclude"), `${pattern}\n`);
     const ignored = spawnSync("git", ["check-ignore", "--stdin"], {

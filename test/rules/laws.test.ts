@@ -1,5 +1,5 @@
 // The policy is held against a reference model, in which each rule simply lists the parts of calls that it reaches.
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { commandLine } from "./command-lines.ts";
 import { BYPASS, fetch, generated, read, sampleProject, write } from "./support.ts";
@@ -63,7 +63,7 @@ test("verdicts are those of the reference model", LONG, async () => {
   );
   const joiner = fc.constantFrom(" && ", "; ", " | ", "\n");
   await fc.assert(
-    fc.asyncProperty(optionsFrom(Object.keys(RULES)), parts, joiner, async (options, given, between) => {
+    fc.property(optionsFrom(Object.keys(RULES)), parts, joiner, async (options, given, between) => {
       expect((await check(options, CALLS[given[0]] ?? given.join(between))).behavior).toBe(reference(options, given));
     }),
     generated(400),
@@ -89,30 +89,25 @@ const strictness = async (options, command) => STRICTNESS.indexOf((await check(o
 
 test("order is irrelevant, a further deny or ask never allows more, and a further allow never less", LONG, async () => {
   await fc.assert(
-    fc.asyncProperty(
-      optionsFrom(SHELL_RULES),
-      fc.constantFrom(...SHELL_RULES),
-      commandLine,
-      async (options, rule, line) => {
-        const before = await strictness(options, line);
-        const withMore = (list) => strictness({ ...options, [list]: [...options[list], rule] }, line);
-        const reversed = {
-          allowedTools: options.allowedTools.toReversed(),
-          disallowedTools: options.disallowedTools.toReversed(),
-        };
-        expect(await strictness({ ...options, ...reversed }, line)).toBe(before);
-        expect(await withMore("disallowedTools")).toBeGreaterThanOrEqual(before);
-        expect(await withMore("askTools")).toBeGreaterThanOrEqual(before);
-        expect(await withMore("allowedTools")).toBeLessThanOrEqual(before);
-      },
-    ),
+    fc.property(optionsFrom(SHELL_RULES), fc.constantFrom(...SHELL_RULES), commandLine, async (options, rule, line) => {
+      const before = await strictness(options, line);
+      const withMore = (list) => strictness({ ...options, [list]: [...options[list], rule] }, line);
+      const reversed = {
+        allowedTools: options.allowedTools.toReversed(),
+        disallowedTools: options.disallowedTools.toReversed(),
+      };
+      expect(await strictness({ ...options, ...reversed }, line)).toBe(before);
+      expect(await withMore("disallowedTools")).toBeGreaterThanOrEqual(before);
+      expect(await withMore("askTools")).toBeGreaterThanOrEqual(before);
+      expect(await withMore("allowedTools")).toBeLessThanOrEqual(before);
+    }),
     generated(200),
   );
 });
 
 test("every suggestion makes its call allowed", LONG, async () => {
   await fc.assert(
-    fc.asyncProperty(commandLine, async (line) => {
+    fc.property(commandLine, async (line) => {
       for (const rule of (await check({}, line)).suggestions) {
         expect((await check({ allowedTools: [rule] }, line)).behavior, rule).toBe("allow");
       }
@@ -155,7 +150,7 @@ test("any text is judged as a command, the same way twice, and as plain JSON", L
   // No slash, so that no folder beyond the sample project is walked.
   const text = scraps(...MARKS, ...words, ...words).map((line) => line.replaceAll("/", "").replaceAll("..", "."));
   await fc.assert(
-    fc.asyncProperty(fc.oneof(text, commandLine), async (line) => {
+    fc.property(fc.oneof(text, commandLine), async (line) => {
       const command = `${line} `;
       const verdict = await guarded.check("Bash", { command });
       fc.pre(!verdict.reason.includes("input is not valid") && !command.includes("\0") && command.trim() !== "");
@@ -175,7 +170,7 @@ test("any text is a rule that works, or is refused by name", LONG, async () => {
     )
     .map((parts) => parts.join(""));
   await fc.assert(
-    fc.asyncProperty(text, fc.constantFrom("allowedTools", "disallowedTools"), async (rule, list) => {
+    fc.property(text, fc.constantFrom("allowedTools", "disallowedTools"), async (rule, list) => {
       const made = await policy({ [list]: [rule] }).catch((error) => error);
       if (made instanceof Error) {
         expect(made, made.stack).toMatchObject({ code: "invalid_rule", message: expect.stringContaining(list) });

@@ -3,7 +3,7 @@ import { execFileSync, spawnSync } from "node:child_process";
 import { chmodSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createPolicy } from "assent-sdk";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { folder, writeFiles } from "../support/folder.ts";
 import { commandLine } from "./command-lines.ts";
@@ -118,7 +118,7 @@ test.each(PROMISES)("%s", { timeout: 3_600_000 }, async (_, options, holds) => {
   const ran = new Set();
   const parameters = generated(500);
   await fc.assert(
-    fc.asyncProperty(commandLine, async (command) => {
+    fc.property(commandLine, async (command) => {
       if (ran.has(command) || (await policy.check("Bash", { command })).behavior !== "allow") return;
       holds(run(command));
       ran.add(command);

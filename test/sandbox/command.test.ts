@@ -65,7 +65,7 @@ describe("with the runtime installed beside it", () => {
 });
 
 describe("without it", () => {
-  const CURE = `npm install -g ${RUNTIME}@0.0.78`;
+  const CURE = `npm install -g ${RUNTIME}@0.0.84`;
 
   test("--sandbox runs nothing, and says what to install", async () => {
     const { code, text, escaped } = await assent(bare.cli, "-p", ...TASK, "--sandbox");

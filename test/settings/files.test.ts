@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createPolicy } from "assent-sdk";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { drivenSession } from "../support/driven-session.ts";
 import { folder, writeFiles } from "../support/folder.ts";
@@ -159,7 +159,7 @@ describe("what could lose a deny stops the start", () => {
     const cwd = folder();
     const text = '{"permissions": {"allow": ["Bash"], "deny": ["RULE"]}, "hooks": {}}';
     const slip = fc.tuple(fc.nat(text.length), fc.nat(2), fc.constantFrom("", ...'{}[]",:/*\\ \nxD0_'));
-    const property = fc.asyncProperty(slip, async ([at, removed, typed]) => {
+    const property = fc.property(slip, async ([at, removed, typed]) => {
       const slipped = text.slice(0, at) + typed + text.slice(at + removed);
       // A key that starts with an underscore is switched off on purpose.
       fc.pre(slipped.includes('"RULE"') && !slipped.includes('"_'));

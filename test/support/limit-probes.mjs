@@ -113,7 +113,7 @@ const PROBES = {
   wrongItems: (n) =>
     useTool({ a: times(n, () => 0) }, { schema: { type: "object", properties: { a: { items: { type: "string" } } } } }),
   uniqueItems: (n) =>
-    useTool({ a: times(n, (i) => i) }, { schema: { type: "object", properties: { a: { uniqueItems: true } } } }),
+    useTool({ a: times(n, (i) => [i]) }, { schema: { type: "object", properties: { a: { uniqueItems: true } } } }),
   answerDepth: (n) => useTool({}, { canUseTool: async () => ({ behavior: "allow", updatedInput: nested(n) }) }),
   hookInputDepth: (n) => useTool({}, hook("PreToolUse", { hookSpecificOutput: { updatedInput: nested(n) } })),
   hookOutputDepth: (n) => useTool({}, hook("PostToolUse", { hookSpecificOutput: { updatedMCPToolOutput: nested(n) } })),

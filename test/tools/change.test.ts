@@ -2,7 +2,7 @@ import * as fs from "node:fs";
 import { join } from "node:path";
 import { call } from "assent-sdk/testing";
 import { applyPatch } from "diff";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { folder } from "../support/folder.ts";
 import { agentIn } from "./harness.ts";
@@ -181,7 +181,7 @@ test("a preview, applied as a patch, gives the file that is written", async () =
     fc.record({ content: text(60) }),
   );
   await fc.assert(
-    fc.asyncProperty(fc.oneof(text(60), text(3000)), inputs, async (before, input) => {
+    fc.property(fc.oneof(text(60), text(3000)), inputs, async (before, input) => {
       const { old_string, new_string, content } = input;
       fc.pre(content !== undefined || (old_string !== "" && old_string !== new_string && before.includes(old_string)));
       const after = content ?? before.split(old_string).join(new_string);

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { openApprovals } from "assent-sdk";
 import { call, startMockModel } from "assent-sdk/testing";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { REQUESTS } from "../../src/wire/requests.ts";
 import { builtPackage, projectRoot } from "../support/built.ts";
@@ -179,7 +179,7 @@ describe("a bad line", () => {
     const names = ["mode", "task_id", "rule", "serverName", "enabled", "tool_name", "input", "session_id", "limit"];
     const fields = fc.dictionary(fc.constantFrom(...names, "approval_id", "answer", "after", "by"), value);
     const subtype = fc.oneof({ weight: 9, arbitrary: fc.constantFrom(...Object.keys(REQUESTS)) }, value);
-    const requests = fc.sample(fc.tuple(subtype, fields), { seed: 6, numRuns: 600 });
+    const requests = await fc.sample(fc.tuple(subtype, fields), { seed: 6, numRuns: 600 });
     const type = fc.constantFrom("user", "control_request", "control_response", "control_cancel_request");
     const noise = fc.oneof(
       fc.uint8Array().map((bytes) => Buffer.from(bytes)),
@@ -188,7 +188,7 @@ describe("a bad line", () => {
     );
 
     const wire = await drive(cli, () => "Alive.");
-    for (const [id, junk] of fc.sample(noise, { seed: 6, numRuns: requests.length }).entries()) {
+    for (const [id, junk] of (await fc.sample(noise, { seed: 6, numRuns: requests.length })).entries()) {
       const [subtype, fields] = requests[id];
       wire.child.stdin.write(junk);
       wire.child.stdin.write("\n");

@@ -22,7 +22,7 @@ const agent = new Agent({
 
 export default async function turn(prompt, { approve, onDelta }) {
   const stream = Boolean(onDelta) || !process.env.BENCH_UNSTREAMED;
-  for (let input = prompt; ; ) {
+  for (let input = prompt; ;) {
     const result = await run(agent, input, { stream, maxTurns: 10_000 });
     if (stream) {
       for await (const event of result) if (event.data?.type === "output_text_delta") onDelta?.();

@@ -9,7 +9,7 @@ import { createInterface } from "node:readline";
 import { fileURLToPath, pathToFileURL } from "node:url";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
-const PEER = "claude-agent-sdk==0.2.205";
+const PEER = "claude-agent-sdk==0.2.207";
 const SIDES = { Assent: "assent_sdk", "claude-agent-sdk": "claude_agent_sdk" };
 const ROUNDS = 5;
 

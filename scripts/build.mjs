@@ -43,14 +43,19 @@ rmSync(outdir, { recursive: true, force: true });
 // On its own, since Temporal runs workflows where there is no `process` for the banner to use.
 await build({ ...forNode, entryPoints: { "temporal-workflows": workflows } });
 
-const withRequire = {
+// npm only warns of an old Node, on which the first turn would then fail for no clear reason.
+const oldest = Number(manifest.engines.node.replace(">=", ""));
+const tooOld = `Assent needs Node.js ${oldest} or later: install it from https://nodejs.org. This is `;
+const preamble = [
+  `if (parseInt(process.versions.node) < ${oldest}) throw new Error(${JSON.stringify(tooOld)} + process.version);`,
   // Bundled CommonJS still calls `require`.
-  banner: { js: 'const require = process.getBuiltinModule("module").createRequire(import.meta.url);' },
-};
+  'const require = process.getBuiltinModule("module").createRequire(import.meta.url);',
+];
+const withPreamble = { banner: { js: preamble.join("\n") } };
 // On its own too, or the code that it shares with the first turn would become further chunks to load.
 await build({
   ...forNode,
-  ...withRequire,
+  ...withPreamble,
   entryPoints: { "chunks/assent-job-worker": "src/workspace/assent-job-worker.ts" },
 });
 
@@ -59,7 +64,7 @@ const split = {
   entryPoints,
   chunkNames: "chunks/[name]-[hash]",
   splitting: true,
-  ...withRequire,
+  ...withPreamble,
 };
 const { metafile } = await build({ ...split, write: false, plugins: [browserBundles] });
 const lazyModules = Object.values(metafile.outputs).flatMap(({ entryPoint }) => entryPoint ?? []);

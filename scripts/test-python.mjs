@@ -25,9 +25,9 @@ const run = (command, args, env) =>
 
 /** The Python of a virtual environment for this interpreter, made anew when the requirements change. */
 function environment() {
-  const about = "import sys; print(sys.executable); print(sys.version); sys.exit(sys.version_info < (3, 10))";
+  const about = "import sys; print(sys.executable); print(sys.version); sys.exit(sys.version_info < (3, 15))";
   const { status, stdout } = spawnSync(interpreter, ["-c", about], { encoding: "utf8" });
-  if (status !== 0) fail(`"${interpreter}" is missing or older than 3.10. Install Python, or name one with --python.`);
+  if (status !== 0) fail(`"${interpreter}" is missing or older than 3.15. Install Python, or name one with --python.`);
   const requirements = join(project, "requirements-dev.txt");
   const digest = createHash("sha256").update(stdout).update(readFileSync(requirements)).digest("hex");
   const folder = join(cache, `venv-${digest.slice(0, 12)}`);

@@ -1,5 +1,5 @@
 // Where measurements run: a workspace, the model, and for each SDK a project that has it installed.
-import { execFileSync, fork, spawn } from "node:child_process";
+import { fork, spawn } from "node:child_process";
 import { once } from "node:events";
 import {
   cpSync,
@@ -15,7 +15,7 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
-import { installed, nodeForAll, PEERS } from "./install.mjs";
+import { installed, PEERS } from "./install.mjs";
 
 const FILES = 5000;
 const pathOf = (relative) => fileURLToPath(new URL(relative, import.meta.url));
@@ -31,7 +31,7 @@ function installAssent(build, modules) {
 }
 
 export async function openStage({ build, profile, unstreamed }) {
-  const node = nodeForAll();
+  const node = process.execPath;
   const root = realpathSync(mkdtempSync(join(tmpdir(), "assent-bench-")));
   const cwd = join(root, "workspace");
   mkdirSync(cwd);
@@ -84,7 +84,6 @@ export async function openStage({ build, profile, unstreamed }) {
   }
 
   return {
-    nodeVersion: execFileSync(node, ["--version"], { encoding: "utf8" }).trim(),
     projectOf,
     newHome,
     run,

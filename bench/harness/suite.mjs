@@ -8,7 +8,7 @@ const { default: suite } = await import(`../${name}.mjs`);
 
 if (options.workloads) {
   const stage = await openStage(options);
-  console.log(`## ${name} (Node ${stage.nodeVersion})\n`);
+  console.log(`## ${name} (Node ${process.version})\n`);
   process.on("exit", stage.close).on("SIGINT", () => process.exit(130));
   await suite(stage, options);
   process.exit();

@@ -169,3 +169,10 @@ async def test_a_50_mb_call_reaches_the_callback(stage):
     await agent.run(can_use_tool=asked)
     intact = [input["arguments"]["text"] == BIG for _, input, _ in asked.calls]
     assert intact == [True]
+
+
+def test_every_public_signature_can_be_inspected():
+    public = [getattr(assent_sdk, name) for name in assent_sdk.__all__]
+    methods = [member for kind in public if inspect.isclass(kind) for member in vars(kind).values()]
+    signatures = {one.__qualname__: inspect.signature(one) for one in public + methods if inspect.isfunction(one)}
+    assert signatures["Approvals.list"].return_annotation == list[assent_sdk.ApprovalRequest]

@@ -9,10 +9,9 @@ import { folder } from "../support/folder.ts";
 const scratch = mkdtempSync(join(tmpdir(), "assent-package-"));
 const clone = join(scratch, "clone");
 const tarball = join(scratch, "assent-sdk.tgz");
-const nodes = {
-  current: process.execPath,
-  24: join(scratch, `node24/node_modules/node-linux-${process.arch}/bin/node`),
-};
+const nodeOf = (version) => join(scratch, `node-${version}/node_modules/node-linux-${process.arch}/bin/node`);
+const [OLDEST, TOO_OLD] = ["26.0.0", "24"];
+const nodes = { current: process.execPath, [OLDEST]: nodeOf(OLDEST) };
 
 const run = (cwd, env, file, ...args) =>
   execFileSync(file, args, { cwd, env, encoding: "utf8", stdio: ["ignore", "pipe", "pipe"] });
@@ -63,8 +62,10 @@ beforeAll(() => {
   git(clone, "commit", "-qm", "Copy");
   npm(clone, "ci", "--engine-strict");
   cpSync(join(clone, npm(clone, "pack", "--silent", "--ignore-scripts").trim().split("\n").at(-1)), tarball);
-  mkdirSync(join(scratch, "node24"));
-  npm(scratch, "install", "--prefix", "node24", `node-linux-${process.arch}@24`);
+  for (const version of [OLDEST, TOO_OLD]) {
+    mkdirSync(join(scratch, `node-${version}`));
+    npm(scratch, "install", "--prefix", `node-${version}`, `node-linux-${process.arch}@${version}`);
+  }
 });
 afterAll(() => rmSync(scratch, { recursive: true, force: true }));
 
@@ -90,6 +91,13 @@ describe.each(Object.entries(nodes))("on Node %s", (_, node) => {
   });
 });
 
+test("on an older Node, the library and the command say what to install", () => {
+  const [cwd, node] = [project(tarball), nodeOf(TOO_OLD)];
+  const cure = /Error: Assent needs Node\.js 26 or later.*This is v24/;
+  expect(() => expectItRuns(cwd, "assent-sdk", node)).toThrow(cure);
+  expect(() => run(cwd, newcomer(node), join(cwd, "node_modules/.bin/assent"), "--version")).toThrow(cure);
+});
+
 test("a git URL installs and runs", () => {
   const cwd = project(`git+file://${clone}`);
   for (const node of Object.values(nodes)) expectItRuns(cwd, "assent-sdk", node);
@@ -105,7 +113,7 @@ test("it brings only ripgrep, ships the notices of what it bundles, and its type
     /## diff .*## preact .*## unbash /s,
   );
 
-  npm(cwd, "install", "@types/node@20");
+  npm(cwd, "install", "@types/node@26");
   const imports = ["testing", "terminal", "inbox"].map((part) => `import "assent-sdk/${part}";\n`).join("");
   writeFileSync(
     join(cwd, "program.ts"),

@@ -1,7 +1,5 @@
 """Sessions: `CortexCodeSDKClient` for a conversation, `query` for one shot."""
 
-from __future__ import annotations
-
 from collections.abc import AsyncGenerator, AsyncIterable, Mapping
 from contextlib import suppress
 from copy import copy
@@ -70,7 +68,7 @@ class _Session:
 
 async def query(
     *, prompt: Prompt, options: CortexCodeAgentOptions | None = None, transport: Transport | None = None
-) -> AsyncGenerator[Message, None]:
+) -> AsyncGenerator[Message]:
     """Runs one prompt, or an async iterable of them, and gives the messages. It starts on the first iteration."""
     options = copy(options or CortexCodeAgentOptions())
     options.wait_for_subagents = options.wait_for_subagents is not False
@@ -154,13 +152,13 @@ class CortexCodeSDKClient:
         """Queues a turn, and returns without waiting for it. A client has one session, whatever `session_id` says."""
         await self._connected.send(prompt, session_id)
 
-    async def receive_messages(self) -> AsyncGenerator[Message, None]:
+    async def receive_messages(self) -> AsyncGenerator[Message]:
         """Every message, until the client disconnects. Leaving the loop keeps the unread ones."""
         async for event in self._connected.connection.events:
             if message := message_of(event):
                 yield message
 
-    async def receive_response(self) -> AsyncGenerator[Message, None]:
+    async def receive_response(self) -> AsyncGenerator[Message]:
         """The messages up to the next `ResultMessage`, which comes last."""
         async for event in self._connected.connection.events:
             if message := message_of(event):

@@ -1,10 +1,8 @@
 """Hooks. Their input, context and output are plain dicts."""
 
-from __future__ import annotations
-
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 
 __all__ = [
     "HookCallback",
@@ -56,18 +54,6 @@ class _ToolInput(_Input, _InSubagent):
     tool_input: dict[str, Any]
 
 
-class _Interrupted(TypedDict, total=False):
-    is_interrupt: bool
-
-
-class _Suggestions(TypedDict, total=False):
-    permission_suggestions: list[str]
-
-
-class _Title(TypedDict, total=False):
-    title: str
-
-
 class PreToolUseHookInput(_ToolInput):
     hook_event_name: Literal["PreToolUse"]
     tool_use_id: str
@@ -79,14 +65,16 @@ class PostToolUseHookInput(_ToolInput):
     tool_response: Any
 
 
-class PostToolUseFailureHookInput(_ToolInput, _Interrupted):
+class PostToolUseFailureHookInput(_ToolInput):
     hook_event_name: Literal["PostToolUseFailure"]
     tool_use_id: str
     error: str
+    is_interrupt: NotRequired[bool]
 
 
-class PermissionRequestHookInput(_ToolInput, _Suggestions):
+class PermissionRequestHookInput(_ToolInput):
     hook_event_name: Literal["PermissionRequest"]
+    permission_suggestions: NotRequired[list[str]]
 
 
 class UserPromptSubmitHookInput(_Input):
@@ -94,10 +82,11 @@ class UserPromptSubmitHookInput(_Input):
     prompt: str
 
 
-class NotificationHookInput(_Input, _Title):
+class NotificationHookInput(_Input):
     hook_event_name: Literal["Notification"]
     message: str
     notification_type: str
+    title: NotRequired[str]
 
 
 class StopHookInput(_Input):

@@ -1,10 +1,8 @@
 """MCP servers, and tools that run in this process."""
 
-from __future__ import annotations
-
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 
 from ._internal.schema import schema_of
 
@@ -38,28 +36,23 @@ class SdkMcpServer:
     definitions: list[dict[str, Any]]
 
 
-class _StdioExtras(TypedDict, total=False):
-    type: Literal["stdio"]
-    args: list[str]
-    env: dict[str, str]
-
-
-class _Headers(TypedDict, total=False):
-    headers: dict[str, str]
-
-
-class McpStdioServerConfig(_StdioExtras):
+class McpStdioServerConfig(TypedDict):
+    type: NotRequired[Literal["stdio"]]
     command: str
+    args: NotRequired[list[str]]
+    env: NotRequired[dict[str, str]]
 
 
-class McpSSEServerConfig(_Headers):
+class McpSSEServerConfig(TypedDict):
     type: Literal["sse"]
     url: str
+    headers: NotRequired[dict[str, str]]
 
 
-class McpHttpServerConfig(_Headers):
+class McpHttpServerConfig(TypedDict):
     type: Literal["http"]
     url: str
+    headers: NotRequired[dict[str, str]]
 
 
 class McpSdkServerConfig(TypedDict):

@@ -1,7 +1,5 @@
 """A session's events, and their content blocks."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypedDict
 

@@ -1,11 +1,10 @@
 """The options of a session."""
 
-from __future__ import annotations
-
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from os import PathLike
-from typing import Any, Literal, Protocol, TypedDict
+from typing import Any, Literal, NotRequired, Protocol, TypedDict
+lazy from difflib import get_close_matches
 
 from ._hooks import HookEvent, HookMatcher
 from ._mcp import McpServerConfig
@@ -17,13 +16,10 @@ StrPath = str | PathLike[str]
 SettingSource = Literal["user", "project", "local"]
 
 
-class _PresetExtras(TypedDict, total=False):
-    preset: str
-    append: str
-
-
-class SystemPromptPreset(_PresetExtras):
+class SystemPromptPreset(TypedDict):
     type: Literal["preset"]
+    preset: NotRequired[str]
+    append: NotRequired[str]
 
 
 class SdkPluginConfig(TypedDict):
@@ -114,7 +110,5 @@ def refuse_unknown_options(names: Iterable[str]) -> None:
     known = [option.name for option in fields(CortexCodeAgentOptions)]
     for name in names:
         if name not in known:
-            from difflib import get_close_matches
-
             hint = "".join(f" Did you mean {match!r}?" for match in get_close_matches(name, known, 1))
             raise TypeError(f"Unknown option {name!r}.{hint}")

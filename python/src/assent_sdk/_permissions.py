@@ -1,7 +1,5 @@
 """What `can_use_tool` is given, and what it may answer."""
 
-from __future__ import annotations
-
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypedDict

@@ -1,7 +1,5 @@
 """What the store and the policy report. Times are milliseconds since the epoch."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import Any, Literal
 

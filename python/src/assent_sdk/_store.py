@@ -4,13 +4,12 @@ Each takes a session's options, so that one object serves both, and keywords tha
 `store` is a folder or a `postgres://` URL. `tenant` limits what is seen. `env` is laid over the environment.
 """
 
-from __future__ import annotations
-
+import builtins
 from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import aclosing
 from dataclasses import replace
 from os import PathLike
-from typing import TYPE_CHECKING, Any, TypedDict
+from typing import Any, TypedDict, Unpack
 
 from ._internal.decode import message_of, record_of
 from ._internal.service import Service, request_once
@@ -28,9 +27,6 @@ from ._records import (
     SessionInfo,
     StoredRequest,
 )
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
 
 __all__ = [
     "Approvals",
@@ -71,18 +67,18 @@ class Approvals(Service):
         """The first answer wins. A later one raises `AssentError` with the code `already_settled`."""
         await self._request("approvals_answer", approval_id=request_id, answer=result, by=by)
 
-    def watch(self, *, session_id: str | None = None) -> AsyncGenerator[ApprovalEvent, None]:
+    def watch(self, *, session_id: str | None = None) -> AsyncGenerator[ApprovalEvent]:
         """What happens from this call on, until the loop is left or this is closed."""
         return self._follow(self._engine.subscribe("approvals_watch", session_id=session_id))
 
-    async def _follow(self, events: AsyncGenerator[dict[str, Any], None]) -> AsyncGenerator[ApprovalEvent, None]:
+    async def _follow(self, events: AsyncGenerator[dict[str, Any]]) -> AsyncGenerator[ApprovalEvent]:
         async with aclosing(events):
             async for event in events:
                 yield record_of(ApprovalEvent, event)
 
     async def list(
         self, *, session_id: str | None = None, after: str | None = None, limit: int | None = None
-    ) -> list[ApprovalRequest]:
+    ) -> builtins.list[ApprovalRequest]:
         """Pending requests, oldest first. For the next page, `after` is the last id of this one."""
         reply = await self._request("approvals_list", session_id=session_id, after=after, limit=limit)
         return [record_of(ApprovalRequest, request) for request in reply["requests"]]

@@ -1,7 +1,5 @@
 """The pipe to an engine."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator
 from typing import Any

@@ -1,7 +1,5 @@
 """Everything that this package raises on purpose."""
 
-from __future__ import annotations
-
 __all__ = [
     "AssentError",
     "CLIConnectionError",

@@ -1,7 +1,5 @@
 """A scripted model, for tests and examples that run with no key. The gate and the tools stay real."""
 
-from __future__ import annotations
-
 import json
 import subprocess
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence

@@ -1,7 +1,5 @@
 """The caller's functions: how the engine learns of them, and how its requests reach them."""
 
-from __future__ import annotations
-
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any

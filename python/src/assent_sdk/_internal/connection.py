@@ -1,7 +1,5 @@
 """One conversation with one engine: requests both ways, matched by id, and the events between them."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import AsyncGenerator, Callable, Coroutine
 from itertools import count
@@ -165,12 +163,12 @@ class Connection:
         finally:
             del self._replies[request_id]
 
-    def subscribe(self, subtype: str, /, **fields: Any) -> AsyncGenerator[Json, None]:
+    def subscribe(self, subtype: str, /, **fields: Any) -> AsyncGenerator[Json]:
         """Sends a request at once, and gives the events that belong to it until the loop is left or we close."""
         request_id, reports = self._expect()
         self._post(_request(request_id, subtype, fields))
 
-        async def follow() -> AsyncGenerator[Json, None]:
+        async def follow() -> AsyncGenerator[Json]:
             try:
                 async for report in reports:
                     if "event" not in report:

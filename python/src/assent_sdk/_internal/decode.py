@@ -1,16 +1,12 @@
 """The engine's JSON as our dataclasses."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import MISSING, fields
 from functools import cache, lru_cache
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from .. import _messages as messages
 from .. import _records as records
-
-Record = TypeVar("Record")
 
 # Fields that hold further records. Any other value, such as a tool's input, is left as it came.
 _NESTED: dict[str, type] = {
@@ -53,7 +49,7 @@ def _arguments_of(kind: Any) -> tuple[frozenset[str], dict[str, None]]:
     return frozenset(field.name for field in taken), dict.fromkeys(required)
 
 
-def record_of(kind: type[Record], data: dict[str, Any], /, **given: Any) -> Record:
+def record_of[Record](kind: type[Record], data: dict[str, Any], /, **given: Any) -> Record:
     """Fills a dataclass by snake-case name. Fields that it lacks are dropped, so a newer engine may add some."""
     names, blanks = _arguments_of(cast(Any, kind))
     values: dict[str, Any] = dict(blanks)

@@ -1,7 +1,5 @@
 """Our values as the engine's JSON."""
 
-from __future__ import annotations
-
 import json
 import os
 import re

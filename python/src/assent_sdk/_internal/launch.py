@@ -1,7 +1,5 @@
 """Options as a command line and a handshake."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterable

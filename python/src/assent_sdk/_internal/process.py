@@ -1,7 +1,5 @@
 """The engine as a child process."""
 
-from __future__ import annotations
-
 import json
 import logging
 import os
@@ -10,9 +8,10 @@ import sys
 from collections import deque
 from collections.abc import AsyncIterator
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import anyio
+lazy from anyio.abc import ByteReceiveStream, Process
 
 from .._options import CortexCodeAgentOptions
 from .._transport import Transport
@@ -20,9 +19,6 @@ from ..errors import CLIConnectionError, CLIJSONDecodeError, ProcessError
 from .launch import flags_of, in_our_words
 from .locate import engine_command, refuse_old_node
 from .tasks import spawn
-
-if TYPE_CHECKING:
-    from anyio.abc import ByteReceiveStream, Process
 
 _MAX_LINE_BYTES = 256 * 1024 * 1024
 _EXIT_SECONDS = 5

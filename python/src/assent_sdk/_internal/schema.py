@@ -1,10 +1,8 @@
 """Python types as JSON Schema."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, Literal, NotRequired, ReadOnly, Required, get_args, get_origin, get_type_hints
 
 _JSON_TYPES: dict[Any, str] = {
     str: "string",
@@ -42,11 +40,11 @@ def _schema_of_type(kind: Any) -> dict[str, Any]:
     if origin is Annotated:
         notes = [note for note in arguments[1:] if isinstance(note, str)]
         return _schema_of_type(arguments[0]) | ({"description": notes[0]} if notes else {})
-    if getattr(origin, "_name", None) in ("Required", "NotRequired"):  # by name, since `typing` lacks them in 3.10
+    if origin in (Required, NotRequired, ReadOnly):
         return _schema_of_type(arguments[0])
     if origin is Literal:
         return {"enum": list(arguments)}
-    if origin in (Union, UnionType):
+    if origin is UnionType:
         return {"anyOf": [_schema_of_type(argument) for argument in arguments]}
     if origin is list and arguments:
         return {"type": "array", "items": _schema_of_type(arguments[0])}

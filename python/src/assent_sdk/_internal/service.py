@@ -1,15 +1,11 @@
 """An engine with no session, for the store and the policy."""
 
-from __future__ import annotations
-
 from collections.abc import Generator
-from typing import Any, TypeVar
+from typing import Any, Self
 
 from .._options import CortexCodeAgentOptions
 from ..errors import CLIConnectionError
 from .connection import Connection, Json
-
-Self = TypeVar("Self", bound="Service")
 
 
 class Service:
@@ -38,7 +34,7 @@ class Service:
         if self._connection:
             await self._connection.close()
 
-    async def __aenter__(self: Self) -> Self:
+    async def __aenter__(self) -> Self:
         try:
             if self._connection is None:
                 await self._start()
@@ -50,7 +46,7 @@ class Service:
     async def __aexit__(self, *_: object) -> None:
         await self.close()
 
-    def __await__(self: Self) -> Generator[Any, None, Self]:
+    def __await__(self) -> Generator[Any, None, Self]:
         return self.__aenter__().__await__()
 
     def __del__(self) -> None:

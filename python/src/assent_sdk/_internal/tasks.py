@@ -1,16 +1,13 @@
 """Work in the background, and waiting for it."""
 
-from __future__ import annotations
-
 import asyncio
 from collections import deque
 from collections.abc import Callable, Coroutine
 from contextvars import copy_context
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import anyio
 
-Item = TypeVar("Item")
 Cancel = Callable[[], object]
 
 # asyncio holds its tasks only weakly.
@@ -47,7 +44,7 @@ def spawn(work: Callable[..., Coroutine[Any, Any, None]], *arguments: Any) -> Ca
     return scope.cancel
 
 
-class Mailbox(Generic[Item]):
+class Mailbox[Item]:
     """A queue with no bound. A reader that is cancelled loses nothing."""
 
     def __init__(self) -> None:

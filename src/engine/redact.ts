@@ -7,8 +7,7 @@ const fromEnvironment = new WeakMap<Session, string[]>();
 
 /** No command is given the model's key, but a file may still hold it. */
 export async function redactor(session: Session): Promise<(text: string) => string> {
-  const known = fromEnvironment.get(session) ?? session.parts.env.secrets();
-  fromEnvironment.set(session, known);
+  const known = fromEnvironment.getOrInsertComputed(session, () => session.parts.env.secrets());
   const model = await session.parts.model(session.state.model).catch(() => undefined);
   const keys = [...known, ...(model?.secrets ?? [])].filter((key) => key.length >= SHORTEST_KEY);
   return (text) => keys.reduce((rest, key) => rest.replaceAll(key, "[redacted key]"), text);

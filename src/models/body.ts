@@ -13,9 +13,7 @@ export function toJson(value: unknown): string {
 export function toolSerialiser(convert: (tool: ToolSpec) => object): (tools: readonly ToolSpec[]) => string {
   const known = new WeakMap<ToolSpec, string>();
   const serialise = (tool: ToolSpec): string => {
-    const json = known.get(tool) ?? toJson(convert(tool));
-    known.set(tool, json);
-    return json;
+    return known.getOrInsertComputed(tool, () => toJson(convert(tool)));
   };
   return (tools) => (tools.length > 0 ? `"tools":[${tools.map(serialise).join(",")}],` : "");
 }

@@ -60,14 +60,13 @@ function agentFor({ address: { url }, proxy }: Post): Agent {
 function open(post: Post): ClientRequest {
   const { address, body } = post;
   const length = body.reduce((sum, part) => sum + part.length, 0);
-  // On Node 20, a spread that further fields follow takes many times as long.
-  const headers = Object.assign(
-    { "content-type": "application/json", "user-agent": "assent-sdk", "content-length": length },
-    post.headers,
-  );
-  const request = clientFor(address.url).request(
-    Object.assign({ method: "POST", agent: agentFor(post), headers }, address.target),
-  );
+  const headers = {
+    "content-type": "application/json",
+    "user-agent": "assent-sdk",
+    "content-length": length,
+    ...post.headers,
+  };
+  const request = clientFor(address.url).request({ method: "POST", agent: agentFor(post), headers, ...address.target });
   for (const part of body.slice(0, -1)) request.write(part);
   return request.end(body.at(-1));
 }

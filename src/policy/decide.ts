@@ -20,9 +20,7 @@ function describe(access: Access | undefined, tool: string): string {
   return access.action === "leave_sandbox" ? "leaving the sandbox" : `\`${shown}\``;
 }
 
-/** On Node 20, a spread that further fields follow takes many times as long. */
-const judged = (access: Access, fields: Omit<JudgedAccess, keyof Access>): JudgedAccess =>
-  Object.assign({}, access, fields);
+const judged = (access: Access, fields: Omit<JudgedAccess, keyof Access>): JudgedAccess => ({ ...access, ...fields });
 
 const cite = ({ text, source, line }: Rule): string =>
   `${text} (${source}${line === undefined ? "" : `, line ${line}`})`;

@@ -23,8 +23,7 @@ export class Services {
 
   static join(parts: Parts): Services {
     const key = JSON.stringify(parts);
-    const services = running.get(key) ?? new Services(parts);
-    running.set(key, services);
+    const services = running.getOrInsertComputed(key, () => new Services(parts));
     services.#users++;
     return services;
   }

@@ -17,10 +17,9 @@ export function storeOf({ store, env: overlay }: StoreOptions): Store | Promise<
   if (!scheme) return fileStore(place);
   if (!/^postgres(ql)?:\/\/$/i.test(scheme))
     throw badOption(`A store is a folder or a postgres:// URL, not ${scheme}.`);
-  const opened =
-    byUrl.get(place) ?? import("../stores/postgres/index.ts").then(({ postgresStore }) => postgresStore(place));
-  byUrl.set(place, opened);
-  return opened;
+  return byUrl.getOrInsertComputed(place, () =>
+    import("../stores/postgres/index.ts").then(({ postgresStore }) => postgresStore(place)),
+  );
 }
 
 /** To a caller that names a tenant, another tenant's session does not exist. */

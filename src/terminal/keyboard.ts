@@ -11,8 +11,7 @@ const holders = new WeakMap<Input, { count: number; wasRaw: boolean }>();
 
 /** Reports keys, unechoed, until the returned function is called. The last listener to leave restores the terminal. */
 export function listenForKeys(input: Input, listener: KeyListener): () => void {
-  const held = holders.get(input) ?? { count: 0, wasRaw: input.isRaw ?? false };
-  holders.set(input, held);
+  const held = holders.getOrInsertComputed(input, () => ({ count: 0, wasRaw: input.isRaw ?? false }));
   held.count++;
   emitKeypressEvents(input);
   input.setRawMode?.(true);

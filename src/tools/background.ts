@@ -10,8 +10,7 @@ const DEFAULT_WAIT_MS = 30_000;
 const sessions = new WeakMap<object, { started: number; jobs: Map<string, Job> }>();
 
 export async function startInBackground(session: object, start: () => Promise<Job>): Promise<string> {
-  const state = sessions.get(session) ?? { started: 0, jobs: new Map<string, Job>() };
-  sessions.set(session, state);
+  const state = sessions.getOrInsertComputed(session, () => ({ started: 0, jobs: new Map<string, Job>() }));
   const finished = [...state.jobs].filter(([, job]) => job.ending);
   if (state.jobs.size - finished.length >= MAX_RUNNING) {
     throw new Error(`${MAX_RUNNING} background commands are running already. Stop one with KillShell.`);

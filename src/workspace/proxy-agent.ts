@@ -13,7 +13,7 @@ class TunnelAgent extends HttpsProxyAgent<string> {
         checkServerIdentity(options.host ?? "", certificate),
     };
     const socket = await super.connect(request, { ...options, ...identity });
-    // Node 24 drops a socket that has unread bytes, as one in the middle of its handshake may.
+    // Node drops a socket that has unread bytes, as one in the middle of its handshake may.
     if (socket instanceof TLSSocket) await once(socket, "secureConnect");
     return socket;
   }
@@ -25,7 +25,5 @@ const agents = new Map<string, Agent>();
 export function proxyAgent(proxy: URL, target: URL): Agent {
   const key = `${target.protocol}${proxy.href}`;
   const ProxyAgent = target.protocol === "https:" ? TunnelAgent : HttpProxyAgent;
-  const agent = agents.get(key) ?? new ProxyAgent(proxy, { keepAlive: true });
-  agents.set(key, agent);
-  return agent;
+  return agents.getOrInsertComputed(key, () => new ProxyAgent(proxy, { keepAlive: true }));
 }

@@ -76,8 +76,7 @@ function keyPairCredentials(connection: Connection, env: Environment): Credentia
   const passphrase =
     env.get("PRIVATE_KEY_PASSPHRASE") ?? connection.get("private_key_file_pwd", "private_key_passphrase");
   const name = `${subject} ${passphrase} ${pem}`;
-  const signer = signers.get(name) ?? { key: openKey(connection, pem, passphrase), signedAt: 0 };
-  signers.set(name, signer);
+  const signer = signers.getOrInsertComputed(name, () => ({ key: openKey(connection, pem, passphrase), signedAt: 0 }));
 
   const secrets = passphrase ? [pem, passphrase] : [pem];
   return {

@@ -12,9 +12,7 @@ const stores = new Map<string, Store>();
 /** The store in `folder`, which is made when first written to. Everyone in this process shares it. */
 export function fileStore(folder: string): Store {
   const root = stores.has(folder) ? folder : resolve(folder);
-  const store = stores.get(root) ?? storeIn(root);
-  stores.set(root, store);
-  return store;
+  return stores.getOrInsertComputed(root, () => storeIn(root));
 }
 
 function storeIn(root: string): Store {

@@ -31,7 +31,7 @@ async function machine({ npm = INSTALL, hub = (_, response) => response.writeHea
   return { root, local, kept, options: { model: join(root, "own.gguf"), env } };
 }
 
-const RUNTIME = `node-llama-cpp-3.21.1-${process.platform}-${process.arch}`;
+const RUNTIME = `node-llama-cpp-3.22.3-${process.platform}-${process.arch}`;
 
 function isRunning(pid) {
   try {
@@ -70,11 +70,11 @@ describe("first use", () => {
   test("installs the pinned runtime once, with no scripts, after saying its size", async () => {
     const { options, local, kept } = await machine();
     const first = await run(options, "pid");
-    expect(first.warnings).toEqual([expect.stringMatching(/node-llama-cpp 3\.21\.1 \(up to \d+ MB, from npm\) into/)]);
+    expect(first.warnings).toEqual([expect.stringMatching(/node-llama-cpp 3\.22\.3 \(up to \d+ MB, from npm\) into/)]);
     expect(kept()).toEqual([RUNTIME]);
     expect(readFileSync(join(local, RUNTIME, "arguments"), "utf8")).toContain("--ignore-scripts --omit=optional");
     const { dependencies } = JSON.parse(readFileSync(join(local, RUNTIME, "package.json"), "utf8"));
-    expect(new Set(Object.values(dependencies))).toEqual(new Set(["3.21.1"]));
+    expect(new Set(Object.values(dependencies))).toEqual(new Set(["3.22.3"]));
     expect((await run(options, "pid")).warnings).toEqual([]);
   });
 
@@ -278,5 +278,25 @@ describe("the loaded model", () => {
       "a ".repeat(2000),
     );
     expect(result.errors.join()).toContain("leaves no room in a context of 2000");
+  });
+
+  test("a reply that fills the context fails, though the library would drop history instead", async () => {
+    // Like the real library, this one ignores a strategy that throws, and renders a shorter history.
+    const shifting = `
+      exports.LlamaChat = class {
+        constructor({ chatWrapper }) { this.wrapper = chatWrapper; }
+        dispose() {}
+        async generateResponse(history, { contextShift, onResponseChunk }) {
+          try { await contextShift.strategy({ chatHistory: history }); } catch {}
+          this.wrapper.generateContextState({ chatHistory: history.slice(-1) });
+          onResponseChunk({ text: "I forget." });
+          return { metadata: {} };
+        }
+      };`;
+    const { options } = await machine({
+      npm: `${INSTALL}\necho '${shifting}' >> node_modules/node-llama-cpp/index.js`,
+    });
+    const { result } = await run(options);
+    expect(result.errors?.join()).toContain("leaves no room in a context of 32768");
   });
 });

@@ -55,6 +55,12 @@ async function generate({ library, sequence, format }, { history, described, enf
       `the conversation (${prompt.length} tokens) leaves no room in a context of ${sequence.contextSize}`,
     );
   };
+  // The engine compacts a history. The library would drop its start in silence, and falls back on that
+  // when a strategy throws. It cannot do so without rendering the history, so that must fail too.
+  const refuseShift = () => {
+    chatWrapper.generateContextState = tooLong;
+    tooLong();
+  };
   const maxTokens = Math.min(MAX_REPLY_TOKENS, sequence.contextSize - prompt.length - LEAST_REPLY_TOKENS);
   if (maxTokens < LEAST_REPLY_TOKENS) tooLong();
 
@@ -68,8 +74,7 @@ async function generate({ library, sequence, format }, { history, described, enf
       signal,
       maxTokens,
       budgets: { thoughtTokens: Math.min(thoughtTokens, Math.floor(maxTokens / 2)) },
-      // The engine compacts a history. The library would drop its start in silence.
-      contextShift: { size: 1, strategy: tooLong },
+      contextShift: { size: 1, strategy: refuseShift },
       functions: enforced,
       maxParallelFunctionCalls: MAX_CALLS,
       onResponseChunk: ({ segmentType, text }) =>

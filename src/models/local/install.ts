@@ -12,7 +12,7 @@ import { draftPath, draftsOf } from "./drafts.ts";
 import { progress, sizeOf } from "./progress.ts";
 import type { Setup } from "./protocol.ts";
 
-const VERSION = "3.21.1";
+const VERSION = "3.22.3";
 const RUNTIME_SIZE = 200e6;
 const NPM_TIMEOUT_MS = 1_800_000;
 const NPM_FLAGS = "--prefix=. --global=false --ignore-scripts --omit=optional --no-audit --no-fund --loglevel=error";

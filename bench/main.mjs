@@ -8,6 +8,8 @@ const VARIANTS = {
   "assent-unasked": "… with `allowReads`, unasked like the peers",
   "assent-unlogged": "… with `persistSession: false`, unlogged like the two toolkits",
   "floor-logged": "… the bare loop with a log, a lock and stored requests",
+  "floor-careful": "… the bare loop with a session's file calls and size of request",
+  "assent-unclosed": "… through `createSession`, which closes after the result",
 };
 const LOGGED = ["assent-unlogged", "floor-logged"];
 const ASKED = ["assent-unasked", ...LOGGED];
@@ -34,7 +36,8 @@ export const WORKLOADS = {
     title: "New session in a running process, to its result, ms",
     goal: 2,
     measure: warm("session", 100),
-    variants: LOGGED,
+    moreRounds: 3,
+    variants: ["assent-unclosed", ...LOGGED, "floor-careful"],
   },
   reads50: { title: "Step in a turn of 50 Reads, ms", goal: 2, measure: warm("read", 50), variants: ASKED },
   reads500: { title: "Step in a turn of 500 Reads, ms", goal: 4, measure: warm("read", 500), variants: ASKED },

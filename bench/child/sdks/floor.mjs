@@ -5,7 +5,7 @@ const { request } = process.getBuiltinModule("http");
 const url = `${process.env.ANTHROPIC_BASE_URL}/v1/messages`;
 const tools = ["Read", "Bash"].map((name) => ({ name, input_schema: { type: "object" } }));
 
-const ask = (messages, onDelta) =>
+const ask = (messages, onDelta, opening) =>
   new Promise((resolve, reject) => {
     const blocks = [];
     let rest = "";
@@ -23,6 +23,7 @@ const ask = (messages, onDelta) =>
         }
       }
     }
+    const body = JSON.stringify({ model: "claude-sonnet-4-6", stream: true, tools, messages });
     request(url, { method: "POST" }, (response) => {
       response
         .setEncoding("utf8")
@@ -30,18 +31,18 @@ const ask = (messages, onDelta) =>
         .on("end", () => resolve(blocks));
     })
       .on("error", reject)
-      .end(JSON.stringify({ model: "claude-sonnet-4-6", stream: true, tools, messages }));
+      .end(opening ? Buffer.concat([opening, Buffer.from(body.slice(1))]) : body);
   });
 
-/** `openLog` is for floor-logged.mjs. */
+/** The arguments are for floor-logged.mjs and floor-careful.mjs. */
 export const bareLoop =
-  (openLog) =>
+  (openLog, opening) =>
   async (prompt, { approve, onDelta }) => {
     const messages = [{ role: "user", content: prompt }];
     const log = openLog?.();
     for (;;) {
       log?.append(messages.at(-1));
-      const [block] = await ask(messages, onDelta);
+      const [block] = await ask(messages, onDelta, opening);
       log?.append(block);
       if (block.type === "text") {
         log?.close();

@@ -1,6 +1,5 @@
 import {
   closeSync,
-  existsSync,
   fsync,
   linkSync,
   mkdirSync,
@@ -109,16 +108,18 @@ export function inFolder<Result>(path: string, make: () => Result): Result {
 const DRAFT_PREFIX = `${process.pid}-${Math.random().toString(36).slice(2)}`;
 let drafts = 0;
 
-/** Writes a file that nobody reads, so that it can get its real name whole. The caller moves or removes it. */
-export function writeDraft(root: string, text: string): string {
+/** Writes a file that nobody reads, so that it can get its real name whole. The caller closes and moves or removes it. */
+export function writeDraft(root: string, text: string): { draft: string; fd: number } {
   const draft = `${root}/drafts/${DRAFT_PREFIX}-${drafts++}`;
+  const fd = inFolder(draft, () => openSync(draft, "ax", 0o600));
   try {
-    inFolder(draft, () => writeFileSync(draft, text, { mode: 0o600 }));
+    writeFileSync(fd, text);
   } catch (error) {
-    if (existsSync(draft)) remove(draft);
+    closeSync(fd);
+    remove(draft);
     throw error;
   }
-  return draft;
+  return { draft, fd };
 }
 
 /** Gives `draft` the name `path` unless that is taken. Of many who try, exactly one succeeds. */
@@ -136,7 +137,8 @@ export function claimName(draft: string, path: string): boolean {
 
 /** `claimName` for a file that must outlive a power cut. */
 export async function claimDurably(root: string, path: string, text: string): Promise<boolean> {
-  const draft = writeDraft(root, text);
+  const { draft, fd } = writeDraft(root, text);
+  closeSync(fd);
   await flush(draft).catch((error) => {
     remove(draft);
     throw error;

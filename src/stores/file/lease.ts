@@ -31,6 +31,11 @@ function closeLog(lease: FileLease): void {
   if (fd !== undefined) closeSync(fd);
 }
 
+function keepOpen(lease: FileLease, fd: number): void {
+  if (openLogs.size >= MAX_OPEN_LOGS) closeLog(openLogs.keys().next().value as FileLease);
+  openLogs.set(lease, fd);
+}
+
 class FileLease implements Lease {
   readonly path: string;
   readonly #requests: Requests;
@@ -126,10 +131,8 @@ class FileLease implements Lease {
   }
 
   #openLog(): number | undefined {
-    const [oldest] = openLogs.keys();
-    if (oldest && openLogs.size >= MAX_OPEN_LOGS) closeLog(oldest);
     const fd = unlessMissing(() => openSync(this.path, constants.O_WRONLY | constants.O_APPEND));
-    if (fd !== undefined) openLogs.set(this, fd);
+    if (fd !== undefined) keepOpen(this, fd);
     return fd;
   }
 }
@@ -158,13 +161,17 @@ export function createLog(
   } catch (error) {
     throw codeOf(error) === "session_held" ? sessionExists(id) : error;
   }
+  const lease = new FileLease(requests, id, serial, Buffer.byteLength(text));
   try {
-    if (!claimName(writeDraft(root, text), path)) throw sessionExists(id);
+    const { draft, fd } = writeDraft(root, text);
+    keepOpen(lease, fd);
+    if (!claimName(draft, path)) throw sessionExists(id);
   } catch (error) {
+    closeLog(lease);
     unlock(root, id, serial);
     throw error;
   }
-  return new FileLease(requests, id, serial, Buffer.byteLength(text));
+  return lease;
 }
 
 export async function openLog(requests: Requests, id: string): Promise<{ lease: Lease; entries: StoredEntry[] }> {

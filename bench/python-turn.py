@@ -1,4 +1,4 @@
-"""One turn on either SDK, for bench/python.mjs. Usage: python-turn.py PACKAGE [partials]"""
+"""Turns on either SDK, for bench/python.mjs. Usage: python-turn.py PACKAGE SESSIONS [partials]"""
 
 import asyncio
 import importlib
@@ -12,7 +12,9 @@ Options, Client = (
     if sys.argv[1] == "assent_sdk"
     else (sdk.ClaudeAgentOptions, sdk.ClaudeSDKClient)
 )
+sessions = int(sys.argv[2])
 asked = []
+reports = []
 
 
 async def answer(name, input, context):
@@ -22,7 +24,7 @@ async def answer(name, input, context):
     return sdk.PermissionResultAllow(updated_input=input)
 
 
-async def main():
+async def turn():
     options = Options(
         model="claude-sonnet-4-5",
         permission_mode="default",
@@ -49,7 +51,13 @@ async def main():
             # From the first call's result to the last one's, so that neither side's start counts as a step.
             "step": (calls[-1] - calls[0]) * 1000 / (len(calls) - 1) if len(calls) > 1 else 0,
         }
-        print(json.dumps(report), flush=True)
+        reports.append(report)
+        if len(reports) == sessions:
+            print(json.dumps({**report, "results": [one["result"] for one in reports]}), flush=True)
+
+
+async def main():
+    await asyncio.gather(*(turn() for _ in range(sessions)))
 
 
 asyncio.run(main())

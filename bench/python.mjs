@@ -24,6 +24,8 @@ const WORKLOADS = [
   { name: "Python: Bash call approved by can_use_tool", calls: 50, call: touch, figure: "step" },
   { name: "Python: 5,000 streamed deltas", calls: 0, deltas: 5000, figure: "turn" },
   { name: "Python: 50,000 streamed deltas", calls: 0, deltas: 50_000, figure: "turn" },
+  { name: "Python: 5 sessions at once", calls: 0, sessions: 5, figure: "total" },
+  { name: "Python: 50 sessions at once", calls: 0, sessions: 50, figure: "total", rounds: 1 },
 ];
 
 const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
@@ -48,6 +50,7 @@ async function turn({ python, source, testing }, scratch, sdk, workload) {
   const cwd = mkdtempSync(join(scratch, "workspace-"));
   for (let index = 0; index < workload.calls; index++) writeFileSync(join(cwd, `${index}.txt`), `content ${index}.\n`);
   let made = 0;
+  const { sessions = 1 } = workload;
   const words = Array(workload.deltas ?? 1).fill("Done.");
   const model = await startMockModel(({ tools }) => {
     // A request with no tools is the peer's own housekeeping.
@@ -69,11 +72,15 @@ async function turn({ python, source, testing }, scratch, sdk, workload) {
   };
   try {
     const start = performance.now();
-    const child = spawn(python, [join(root, "bench/python-turn.py"), sdk, ...(workload.deltas ? ["partials"] : [])], {
-      cwd,
-      env,
-      timeout: 120_000,
-    });
+    const child = spawn(
+      python,
+      [join(root, "bench/python-turn.py"), sdk, `${sessions}`, ...(workload.deltas ? ["partials"] : [])],
+      {
+        cwd,
+        env,
+        timeout: 120_000,
+      },
+    );
     let report;
     let stderr = "";
     child.stderr.on("data", (chunk) => (stderr += chunk));
@@ -83,8 +90,8 @@ async function turn({ python, source, testing }, scratch, sdk, workload) {
     assert.equal((await once(child, "close"))[0], 0, stderr);
 
     assert.deepEqual(
-      [report.result, report.calls, report.deltas],
-      [words.join(""), workload.calls, workload.deltas ?? 0],
+      [report.results, report.calls, report.deltas],
+      [Array(sessions).fill(words.join("")), workload.calls, workload.deltas ?? 0],
     );
     if (workload.call === read) {
       const heard = model.requests.findLast(({ tools }) => tools.length > 0).bodyText;

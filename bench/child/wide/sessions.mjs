@@ -24,7 +24,11 @@ export async function churn(count) {
   async function openAndClose(times) {
     for (let n = 0; n < times; n++) await play(n % 10 === 0 ? "bash" : "read", 1);
   }
-  const held = async () => ({ kb: await memoryKb(), files: readdirSync("/dev/fd").length });
+  const held = async () => ({
+    kb: await memoryKb(),
+    resident: process.memoryUsage.rss(),
+    files: readdirSync("/dev/fd").length,
+  });
   await openAndClose(500);
   const before = await held();
   const { ms } = await timed(() => openAndClose(count));
@@ -32,6 +36,7 @@ export async function churn(count) {
   return {
     "each, ms": ms / count,
     "heap left behind by all, KB": after.kb - before.kb,
+    "resident memory added by all, MB": (after.resident - before.resident) / 1e6,
     "files left open": after.files - before.files,
   };
 }

@@ -5,6 +5,7 @@ import type { Lease, Store } from "../core/store.ts";
 import type { Entry, Fact } from "../log/entries.ts";
 import { fold } from "../log/fold.ts";
 import { forkEntries } from "../log/fork.ts";
+import { pace } from "../workspace/pace.ts";
 import { configOf, requireFolders } from "./config.ts";
 import { Models } from "./models.ts";
 import { checkMode, checkStoreOptions } from "./options.ts";
@@ -22,7 +23,9 @@ export async function findHistory(options: SessionOptions, store: Store): Promis
   if (id === undefined) return undefined;
   if (options.forkSession || options.persistSession === false) {
     const copyId = options.sessionId ?? (options.forkSession ? uuid() : id);
-    return { entries: forkEntries(await readEntries(id, options), copyId, options.resumeSessionAt) };
+    const entries = forkEntries(await readEntries(id, options), copyId, options.resumeSessionAt);
+    await pace();
+    return { entries };
   }
   // Before the lease is touched, which would tell another tenant that the session exists.
   if (options.tenant !== undefined) await readEntries(id, options);
@@ -50,7 +53,10 @@ export async function forkSession(
   const options = checkStoreOptions(given, ["upToMessageId"]);
   const sessionId = options.sessionId ?? uuid();
   const entries = forkEntries(await readEntries(id, options), sessionId, options.upToMessageId);
+  // Copying, folding and storing each go through the whole log.
+  await pace();
   const stored = fold(entries);
+  await pace();
   const createdAt = Date.now();
   const config = configOf(options, stored.config);
   requireFolders(config);

@@ -4,7 +4,7 @@ import { didYouMean } from "./nearest.ts";
 
 const MAX_PROBLEMS = 8;
 /** These only say that something below them failed. */
-const WRAPPERS = /^(properties|additionalProperties|items|prefixItems|\$ref|allOf)$/;
+const WRAPPERS = /^(properties|additionalProperties|items|prefixItems|\$ref|\$dynamicRef|allOf)$/;
 
 export function inWords(errors: OutputUnit[], validator: Validator): string {
   // A property that fails its own schema is also reported as an unknown one.
@@ -37,7 +37,7 @@ function ruleAt(location: string, validator: Validator): unknown {
   for (const step of location.split("/").slice(1)) {
     const parent = rule as SchemaObject | undefined;
     rule = parent?.[decodeURIComponent(step).replaceAll("~1", "/").replaceAll("~0", "~")];
-    if (step === "$ref" && typeof rule === "string") rule = validator.resolve(rule, parent);
+    if (/^\$(ref|dynamicRef)$/.test(step) && typeof rule === "string") rule = validator.resolve(rule, parent);
   }
   return rule;
 }

@@ -2,6 +2,7 @@ import type { Context, Script } from "node:vm";
 import { type Schema, Validator } from "@cfworker/json-schema";
 import { holdsMore, isStackOverflow } from "./json.ts";
 import type { JsonSchema } from "./messages.ts";
+import { withoutDrafts } from "./schema-drafts.ts";
 import { inWords } from "./schema-errors.ts";
 
 const MAX_CHECK_MS = 1000;
@@ -29,18 +30,11 @@ function inTime<Result>(work: () => Result, limitMs: number): Result {
   }
 }
 
-/** A copy that names no draft. The validator refuses drafts that it does not know, and parts that name another. */
-function undeclared(schema: unknown): unknown {
-  if (typeof schema !== "object" || schema === null) return schema;
-  if (Array.isArray(schema)) return schema.map(undeclared);
-  const kept = Object.entries(schema).filter(([key, value]) => key !== "$schema" || typeof value !== "string");
-  return Object.fromEntries(kept.map(([key, value]) => [key, /^(const|enum)$/.test(key) ? value : undeclared(value)]));
-}
-
 function newCheck(schema: JsonSchema): Check {
   const defaultDraft = /draft-0[67]/.test(String(schema.$schema)) ? "7" : "2020-12";
   const json = JSON.stringify(schema);
-  const validator = new Validator(undeclared(JSON.parse(json)) as Schema, { defaultDraft, shortCircuit: false });
+  const plain = withoutDrafts(json, defaultDraft) as Schema;
+  const validator = new Validator(plain, { defaultDraft, shortCircuit: false });
   const costly = COSTLY.test(json);
   return (value, firstTryMs) => {
     const work = (): string | undefined =>

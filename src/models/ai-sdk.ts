@@ -10,7 +10,7 @@ import { messageOf } from "../core/errors.ts";
 import type { Arguments, ToolUseBlock } from "../core/messages.ts";
 import { type AiSdkModel, type Model, ModelError, type ModelRequest } from "../core/model.ts";
 import { callOptions } from "./ai-sdk-prompt.ts";
-import { Failure, providerFailure, transient } from "./failure.ts";
+import { Failure, FEW_RETRIES, providerFailure, transient } from "./failure.ts";
 import { asCount, type Draft, isObject, type ReplyBuilder } from "./reply.ts";
 import { type Adapter, RetryingModel } from "./retry.ts";
 import { type Watchdog, watch } from "./watchdog.ts";
@@ -180,6 +180,10 @@ class PartReader {
     if (usage) Object.assign(this.#reply.usage, tokenCounts(usage));
     // Older providers report these when their stream merely ended.
     if (/^(other|unknown)$/.test(String(unified)) && !raw && this.#reply.usage.output_tokens === 0) return;
+    if (!STOPS.has(unified)) {
+      const cure = "If this server never gives a finish reason, name its model as openai/<id>";
+      throw transient(`the provider did not say that the reply was complete (${unified}). ${cure}`, FEW_RETRIES);
+    }
     for (const { block } of this.#begun.values()) block.invalid = "The arguments were never completed.";
     this.#reply.stop = STOPS.get(unified);
   }

@@ -11,7 +11,7 @@ export const RUNS_ANYTHING = set(`
 
 /** Subcommands that are followed by the name of what really runs, or by a further subcommand. */
 export const NEEDS_NEXT_WORD =
-  /^((npm|pnpm|yarn|bun|deno|uv|poetry|pipenv|pdm|bundle|mise|go|conda) (run|run-script|exec|x|dlx|task|tool)|(python|python3) -m|go mod|git (stash|remote|worktree|submodule|bisect|config)|docker (compose|container|image|volume|network|system)|(gh|glab|aws|gcloud|az|kubectl) (?!api$)[a-z-]+)$/;
+  /^((npm|pnpm|yarn|bun|deno|uv|poetry|pipenv|pdm|bundle|mise|go|conda) (run|run-script|exec|x|dlx|task|tool)|(python|python3) -m|npm install-scripts|go mod|git (stash|remote|worktree|submodule|bisect|config)|docker (compose|container|image|volume|network|system)|(gh|glab|aws|gcloud|az|kubectl) (?!api$)[a-z-]+)$/;
 
 /** These run their later words somewhere else, so that any prefix would cover every command there. */
 export const RUNS_ELSEWHERE = /^(ssh|(docker|podman|kubectl|docker compose) (run|exec))( |$)/;

@@ -97,11 +97,11 @@ export interface Spelt {
   unorderedFrom: number;
 }
 
-/** The name that a program goes by, whatever its folder, its case or its version (`python3`, `rimraf@6`). */
+/** The name that a program goes by, whatever its folder, its case or its version (`python3`, `python3.15t`, `rimraf@6`). */
 export function programName(word: string): string {
   if (/^[a-z]*$/.test(word)) return word;
   const name = word.slice(word.lastIndexOf("/") + 1).toLowerCase();
-  return /^(python|pypy|pip|perl|ruby|php|lua)[\d.]+$/.exec(name)?.[1] ?? /^([^@]+)@/.exec(name)?.[1] ?? name;
+  return /^(python|pypy|pip|perl|ruby|php|lua)[\d.]+t?$/.exec(name)?.[1] ?? /^([^@]+)@/.exec(name)?.[1] ?? name;
 }
 
 function readAs(row: Spelling | undefined, word: string): string[] {

@@ -375,6 +375,38 @@ describe("structured output", () => {
     );
   });
 
+  const draft = (number) => `http://json-schema.org/draft-0${number}/schema#`;
+  const byId = { properties: { a: { $ref: "#text" } }, definitions: { text: { id: "#text", type: "string" } } };
+  const byAddress = {
+    id: "https://example.com/s",
+    properties: { a: { $ref: "https://example.com/s#/definitions/text" } },
+  };
+  const dynamic = { $dynamicAnchor: "n", properties: { a: { $dynamicRef: "#n" }, k: { enum: [1] } } };
+  test.each([
+    ["an id in draft 4", { $schema: draft(4), ...byId }, { a: 1 }, { a: "x" }, "a: the value type"],
+    ["an id in draft 7", { $schema: draft(7), ...byId }, { a: 1 }, { a: "x" }, "a: the value type"],
+    ["an id at the root", { ...byId, ...byAddress }, { a: 1 }, { a: "x" }, "a: the value type"],
+    ["a bound of draft 4", { $schema: draft(4), minimum: 0, exclusiveMinimum: true }, 0, 0.5, "equal to 0"],
+    [
+      "a property named enum",
+      { properties: { enum: { $schema: draft(7), type: "string" } } },
+      { enum: 1 },
+      { enum: "x" },
+      "enum: the value type",
+    ],
+    [
+      "an id as a label",
+      { properties: { a: { id: "A", $ref: "#/$defs/B" } }, $defs: { B: { type: "string" } } },
+      { a: 1 },
+      { a: "x" },
+      "a: the value type",
+    ],
+    ["a dynamic reference", dynamic, { a: { k: 2 } }, { a: { k: 1 } }, "a.k: the value does not match any of [1]"],
+  ])("a schema with %s tells a good answer from a bad one", async (_, schema, bad, good, fault) => {
+    const { result, heard } = await runTurn([JSON.stringify(bad), JSON.stringify(good)], format(schema));
+    expect([result.structured_output, heard()]).toEqual([good, expect.stringContaining(fault)]);
+  });
+
   test("the field is absent with no schema", async () => {
     expect((await runTurn(["{}"])).result).not.toHaveProperty("structured_output");
   });

@@ -144,6 +144,12 @@ test.each(["interrupted", "a-future-reason"])("a reply that finishes as %s is as
   expect((await run({ model: handMade("v4", cut, done(FINISH.v3)) })).result.result).toBe("Done");
 });
 
+test("a server that never gives a finish reason is soon given up on, with the cure", async () => {
+  const server = await rawServer(...Array(8).fill(sse(chunk({ content: "Hi" }), "[DONE]")));
+  const { result } = await run({ model: createOpenAI({ baseURL: server.url, apiKey: "dummy" }).chat("gpt-5.2") });
+  expect(result.errors).toEqual([expect.stringMatching(/\(interrupted\).*openai\/<id>.*after 3 attempts/)]);
+});
+
 test.each([
   ["v3", createOpenAI3],
   ["v4", createOpenAI],

@@ -167,6 +167,7 @@ verdicts(
       kubectl --context=a delete pod x
       pip3 install x
       python3.12 -m pip install x
+      python3.15t -m pip install x
       curl url -XPOST
       curl --request=POST url
       find . -name x -delete

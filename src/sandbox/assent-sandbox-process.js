@@ -2,7 +2,7 @@
 // of its own. That process knows no session: it turns a profile into a command line, which the host runs.
 // Since it outlives a host that is killed, it also clears up after the commands that were running then.
 import { execFileSync } from "node:child_process";
-import { rmSync } from "node:fs";
+import { existsSync, rmSync } from "node:fs";
 import { setTimeout } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
 
@@ -10,6 +10,7 @@ const { runtime, bash, config, folder, entry } = JSON.parse(process.argv[2]);
 
 /** Bubblewrap ends with its parent, and takes a moment to. */
 const DYING_MS = 50;
+const MAX_PASSES = 10_000;
 const orphans = new Map();
 
 async function clearUp() {
@@ -23,7 +24,9 @@ async function clearUp() {
 /** Ends the relay too. The runtime's own exit handler must not run: it deletes empty, read-only files. */
 function end() {
   try {
-    rmSync(folder, { recursive: true, force: true });
+    // `rmSync` stops in silence at an entry that has just gone, such as a socket that its owner unlinked.
+    for (let pass = 0; pass < MAX_PASSES && existsSync(folder); pass++)
+      rmSync(folder, { recursive: true, force: true });
   } finally {
     process.kill(-process.pid, "SIGKILL");
   }

@@ -1,5 +1,5 @@
 import { subscribe, unsubscribe } from "node:diagnostics_channel";
-import { existsSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, rmSync, symlinkSync, watch } from "node:fs";
 import { dirname, join } from "node:path";
 import { createSession, sandboxProblem } from "assent-sdk";
 import { call, scriptedModel } from "assent-sdk/testing";
@@ -91,6 +91,21 @@ test("the sandbox recovers when its temporary files are cleared away", async () 
   const { script } = await confined();
   rmSync(dirname((await script("echo $TMPDIR")).text), { recursive: true });
   expect((await script("echo again > $TMPDIR/x; cat $TMPDIR/x")).text).toBe("again");
+});
+
+test("the sandbox's folder goes whole, though files in it vanish meanwhile", async () => {
+  const { script, session } = await confined();
+  const root = dirname((await script("echo $TMPDIR")).text);
+  // They stand for sockets, which their owners unlink as they end.
+  const files = join(root, "vanishing");
+  host(root, `mkdir ${files} && cd ${files} && touch {1..3000}`);
+  const names = readdirSync(files);
+  const watcher = watch(files).once("change", () => {
+    for (const name of names) rmSync(join(files, name), { force: true });
+  });
+  onTestFinished(() => watcher.close());
+  await session.close();
+  expect(existsSync(root)).toBe(false);
 });
 
 function pathWith(...programs) {

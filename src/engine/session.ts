@@ -3,7 +3,7 @@ import type { Environment } from "../core/environment.ts";
 import { AssentError, messageOf } from "../core/errors.ts";
 import type { CortexCodeEvent } from "../core/events.ts";
 import type { Model } from "../core/model.ts";
-import type { CanUseTool, Grant } from "../core/permissions.ts";
+import type { CanUseTool } from "../core/permissions.ts";
 import type { Rules } from "../core/rules.ts";
 import type { Lease, Project, Store } from "../core/store.ts";
 import type { Shell } from "../core/tool.ts";
@@ -13,6 +13,7 @@ import { apply, fold } from "../log/fold.ts";
 import type { SessionState, Thread } from "../log/state.ts";
 import { pace } from "../workspace/pace.ts";
 import type { GatedTool } from "./gated-tool.ts";
+import { GrantedRules } from "./grants.ts";
 import type { HookTable } from "./hooks.ts";
 
 /** What the engine is given. All that must outlive the process is in `state`, which only facts change. */
@@ -82,8 +83,7 @@ export class Session {
   /** Rejected for good once a write has failed, so that the log never has a gap. */
   #written: Promise<void> = Promise.resolve();
   #staged: { entry: Entry; events: readonly CortexCodeEvent[] }[] = [];
-  #granted: { session: readonly Grant[]; project: string; rules: Rules } | undefined;
-  #projectGrants: readonly Grant[] = [];
+  #granted: GrantedRules | undefined;
 
   constructor(parts: SessionParts) {
     this.parts = parts;
@@ -96,18 +96,18 @@ export class Session {
 
   /** The rules with the session's and the project's grants. */
   get rules(): Rules {
-    const session = this.state.grants;
-    if (session.length + this.#projectGrants.length === 0) return this.parts.rules;
-    const project = this.#projectGrants.map(({ rule }) => rule).join("\n");
-    if (this.#granted?.session !== session || this.#granted.project !== project) {
-      this.#granted = { session, project, rules: withGrants(this.parts.rules, [...session, ...this.#projectGrants]) };
-    }
-    return this.#granted.rules;
+    const { grants } = this.state;
+    if (grants.length === 0 && !this.#granted) return this.parts.rules;
+    this.#granted ??= new GrantedRules(this.parts.rules, []);
+    return this.#granted.with(grants);
   }
 
   /** Another process may have granted or revoked something. */
   async refreshGrants(): Promise<void> {
-    this.#projectGrants = await this.stored(this.parts.store.grants(this.project));
+    const now = await this.stored(this.parts.store.grants(this.project));
+    const known = this.#granted?.project ?? [];
+    if (now.length !== known.length || now.some(({ rule }, index) => rule !== known[index]?.rule))
+      this.#granted = new GrantedRules(this.parts.rules, now);
   }
 
   /**
@@ -193,16 +193,6 @@ export class Session {
     for (const { controller } of this.subagents.values()) controller.abort(reason);
     for (const controller of this.lateWaits) controller.abort(reason);
   }
-}
-
-export function withGrants(rules: Rules, grants: readonly Pick<Grant, "rule" | "scope">[]): Rules {
-  return rules.with(
-    ["session", "project"].map((scope) => ({
-      source: `${scope} grant`,
-      allow: grants.flatMap((grant) => (grant.scope === scope ? grant.rule : [])),
-      lenient: true,
-    })),
-  );
 }
 
 /** Ends the agent's work, and the turn that it belongs to. */

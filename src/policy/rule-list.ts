@@ -110,7 +110,10 @@ export class RuleList {
   readonly chains: Rule<"command">[];
   readonly #restricts: boolean;
   readonly #places: Places;
-  readonly #byType: Index<Rule>;
+  readonly #own: readonly Rule[];
+  readonly #earlier: RuleList | undefined;
+  readonly #hasPaths: boolean;
+  #byType: Map<Pattern["type"], readonly Rule[]> | undefined;
   readonly #commands: Index<Rule<"command">>;
   readonly #paths: Index<[Rule<"path">, PathPattern]>;
 
@@ -119,12 +122,13 @@ export class RuleList {
     this.chains = [...(earlier?.chains ?? [])];
     this.#restricts = restricts;
     this.#places = places;
-    this.#byType = new Index(earlier ? earlier.#byType : undefined);
+    this.#own = rules;
+    this.#earlier = earlier;
+    this.#hasPaths = (earlier ? earlier.#hasPaths : false) || rules.some(({ pattern }) => pattern.type === "path");
     this.#commands = new Index(earlier ? earlier.#commands : undefined);
     this.#paths = new Index(earlier ? earlier.#paths : undefined);
     for (const rule of rules) {
       const { pattern } = rule;
-      this.#byType.add(pattern.type, rule);
       if (pattern.type === "path") {
         const targets = restricts ? pattern.paths.flatMap((path) => linkTarget(path, places) ?? []) : [];
         for (const path of [...pattern.paths, ...targets])
@@ -140,7 +144,13 @@ export class RuleList {
   }
 
   ofType<Type extends Pattern["type"]>(type: Type): readonly Rule<Type>[] {
-    return this.#byType.under(type) as unknown as Rule<Type>[];
+    if (this.size === 0) return NONE;
+    this.#byType ??= new Map();
+    const rules = this.#byType.getOrInsertComputed(type, () => [
+      ...(this.#earlier?.ofType(type) ?? NONE),
+      ...this.#own.filter(({ pattern }) => pattern.type === type),
+    ]);
+    return rules as unknown as Rule<Type>[];
   }
 
   /** The rules that name this tool and no pattern. */
@@ -173,7 +183,7 @@ export class RuleList {
 
   /** An allow must cover the real path; a deny or an ask may match the link or its target. */
   forFile(access: FileAccess, accepts: (rule: Rule<"path">, path: PathPattern) => boolean): Rule | undefined {
-    if (this.ofType("path").length === 0) return undefined;
+    if (!this.#hasPaths) return undefined;
     const { resource, realPath } = access;
     for (const spelling of this.#restricts && resource !== realPath ? [resource, realPath] : [realPath]) {
       const subject = new Subject(spelling, Boolean(access.folder ?? access.search), this.#places);

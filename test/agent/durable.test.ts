@@ -334,6 +334,21 @@ describe("grants", () => {
     expect((await resumed.turn()).toolResults[0].isError).toBe(true);
   });
 
+  test("of many grants, old and new, just those that were revoked are asked again", async () => {
+    const names = Array.from({ length: 70 }, (_, n) => `${n}.txt`);
+    const reads = [together(...names.map((file_path) => call("Read", { file_path }))), "Done."];
+    const canUseTool = recording(async (_, { file_path }) => remember("session", [`Read(./${file_path})`]));
+    const files = Object.fromEntries(names.map((name) => [name, name]));
+    const { session, turn } = await runTurn(Array(6).fill(reads).flat(), { files, canUseTool });
+    const asked = () => canUseTool.asked.splice(0).map(({ input }) => input.file_path);
+    expect(asked()).toEqual(names);
+    for (const revoked of [[], ["0.txt"], ["64.txt"], ["0.txt", "31.txt", "32.txt", "69.txt"], names.slice(0, 50)]) {
+      for (const name of revoked) await session.revokeGrant(`Read(./${name})`);
+      await turn();
+      expect(asked()).toEqual(revoked);
+    }
+  });
+
   test("a project's grant holds in that folder for that tenant, and a running session loses it when revoked", async () => {
     const { cwd } = await runTurn(twice, { canUseTool: async () => remember("project") });
     expect(await listGrants({ cwd })).toMatchObject([{ rule: "Bash(touch:*)", scope: "project" }]);

@@ -84,6 +84,8 @@ export class Session {
   #written: Promise<void> = Promise.resolve();
   #staged: { entry: Entry; events: readonly CortexCodeEvent[] }[] = [];
   #granted: GrantedRules | undefined;
+  #looksBegun = 0;
+  #lookTaken = 0;
 
   constructor(parts: SessionParts) {
     this.parts = parts;
@@ -104,7 +106,11 @@ export class Session {
 
   /** Another process may have granted or revoked something. */
   async refreshGrants(): Promise<void> {
+    const look = ++this.#looksBegun;
     const now = await this.stored(this.parts.store.grants(this.project));
+    // A slow look must not bring back what a later one found revoked.
+    if (look < this.#lookTaken) return;
+    this.#lookTaken = look;
     const known = this.#granted?.project ?? [];
     if (now.length !== known.length || now.some(({ rule }, index) => rule !== known[index]?.rule))
       this.#granted = new GrantedRules(this.parts.rules, now);

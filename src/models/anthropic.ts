@@ -37,7 +37,7 @@ export class MessagesDialect implements Dialect {
     this.#outputCap = options.snowflake ? SNOWFLAKE_OUTPUT_CAP : Infinity;
   }
 
-  body({ system, tools, messages, effort: wanted }: ModelRequest): Buffer[] {
+  async body({ system, tools, messages, effort: wanted }: ModelRequest): Promise<Buffer[]> {
     const { model, origin } = this.#options;
     const { maxTokens, thinking, effort } = claudeSettings(
       model,
@@ -52,8 +52,8 @@ export class MessagesDialect implements Dialect {
       output_config: effort && { effort },
       cache_control: this.#marksLastBlock ? undefined : CACHE,
     };
-    const [opening, history] = openBody({ origin, settings, system, tools, messages }, FORMAT);
     const marked = this.#marksLastBlock && messages.at(-1)?.role === "user";
+    const [opening, history] = await openBody({ origin, settings, system, tools, messages }, FORMAT);
     return marked
       ? [opening, history.subarray(0, -MESSAGE_END.length), CLOSE_BODY_MARKED]
       : [opening, history, CLOSE_BODY];

@@ -1,5 +1,6 @@
 import type { Message } from "../core/messages.ts";
 import type { ToolSpec } from "../core/model.ts";
+import { pace } from "../workspace/pace.ts";
 import { type Turn, turnsOf } from "./history.ts";
 
 /** JSON with no half of a surrogate pair in it, which providers refuse as malformed. */
@@ -82,11 +83,18 @@ class Body {
     return startsWith(messages, own) && messages[own.length]?.role !== own.at(-1)?.role;
   }
 
-  extendTo(messages: readonly Message[]): Buffer {
+  /** Pauses as it goes, since a resumed history or one attachment may be many megabytes. */
+  async extendTo(messages: readonly Message[]): Promise<Buffer> {
     const added = messages.slice(this.#messages.length);
-    const wire = turnsOf(added, this.opening.origin).flatMap((turn) => this.#format.turn(turn));
-    if (wire.length > 0) this.#write(`${this.#messages.length > 0 ? "," : ""}${toJson(wire).slice(1, -1)}`);
     for (const message of added) this.#messages.push(message);
+    for (const turn of turnsOf(added, this.opening.origin)) {
+      for (const message of this.#format.turn(turn)) {
+        const json = toJson(message);
+        await pace();
+        if (this.#length > 0) this.#write(",");
+        this.#write(json);
+      }
+    }
     return this.#bytes.subarray(0, this.#length);
   }
 
@@ -113,16 +121,19 @@ const bodies = new WeakMap<object, WeakRef<Body>>();
 let lastOpening: Opening | undefined;
 
 /** The request's JSON up to the end of its last message. Only what is new since the last step is serialised. */
-export function openBody(parts: BodyParts, format: BodyFormat): [opening: Buffer, history: Buffer] {
+export async function openBody(parts: BodyParts, format: BodyFormat): Promise<[opening: Buffer, history: Buffer]> {
   const key = parts.messages[0] ?? parts;
   const settings = JSON.stringify(parts.settings);
   let body = bodies.get(key)?.deref();
+  // While it is half written, no other request may find it.
+  bodies.delete(key);
   if (!body?.opening.fits(parts, settings) || !body.leadsTo(parts.messages)) {
     if (!lastOpening?.fits(parts, settings)) lastOpening = new Opening(parts, settings, format);
     body = new Body(lastOpening, format);
-    bodies.set(key, new WeakRef(body));
   }
-  return [body.opening.bytes, body.extendTo(parts.messages)];
+  const history = await body.extendTo(parts.messages);
+  bodies.set(key, new WeakRef(body));
+  return [body.opening.bytes, history];
 }
 
 export const CLOSE_BODY = Buffer.from("]}");

@@ -26,7 +26,7 @@ export interface Dialect {
   readonly path: string;
   readonly headers?: Record<string, string>;
   readonly stallMs: number;
-  body(request: ModelRequest): Buffer[];
+  body(request: ModelRequest): Promise<Buffer[]>;
   /** Gives a function that takes each event's data, and returns true for the last. */
   reader(reply: ReplyBuilder): (data: string) => boolean;
   adapt(failure: Failure): string | undefined;
@@ -71,7 +71,7 @@ export class WireAdapter implements Adapter {
       address,
       proxy: this.#route.proxy,
       headers,
-      body: dialect.body(request),
+      body: await dialect.body(request),
       signal,
       stallMs,
       onData,

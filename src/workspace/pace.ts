@@ -28,9 +28,15 @@ function endFirstSlice(): void {
  */
 export function pace(aheadMs = 0): Promise<void> | undefined {
   if (sliceEnd === undefined) beginSlice(endFirstSlice);
-  else if (Date.now() >= sliceEnd) return new Promise((resume) => waiting.push(resume));
+  else if (Date.now() >= sliceEnd) return pause();
   else sliceEnd -= aheadMs;
   return undefined;
+}
+
+/** Waits for the next slice, whatever is left of this one. For a piece of work that may fill it alone. */
+export function pause(): Promise<void> {
+  if (sliceEnd === undefined) beginSlice(endFirstSlice);
+  return new Promise((resume) => waiting.push(resume));
 }
 
 /** `pace` for a loop that should also end on abort. */

@@ -13,6 +13,7 @@ import {
 } from "assent-sdk";
 import { call } from "assent-sdk/testing";
 import { describe, expect, test } from "vitest";
+import { fileStore } from "../../src/stores/file/index.ts";
 import { agent, allow, defer, deny, never, nextTurn, recording, runTurn } from "../support/agent.ts";
 import { folder } from "../support/folder.ts";
 
@@ -357,6 +358,28 @@ describe("grants", () => {
     const revoke = async () => (await revokeGrant("Bash(touch:*)", { cwd })) && bash("touch b");
     const { toolResults } = await runTurn([bash("touch a"), revoke, "Done."], { cwd, canUseTool: deny });
     expect(toolResults.map(({ isError }) => isError)).toEqual([false, true]);
+  });
+
+  test("a slow store's earlier list does not bring a revoked grant back", async () => {
+    const base = fileStore(folder());
+    const [listed, revoked] = [Promise.withResolvers(), Promise.withResolvers()];
+    let slow = false;
+    async function grants(project) {
+      const list = await base.grants(project);
+      if (!slow) return list;
+      slow = false;
+      listed.resolve();
+      return revoked.promise.then(() => list);
+    }
+    const store = { ...base, grants };
+    const { cwd } = await runTurn(twice, { store, canUseTool: async () => remember("project") });
+    const { session, turn } = await agent([bash("touch c"), "Done."], { store, cwd, canUseTool: deny });
+    slow = true;
+    const running = turn();
+    await listed.promise;
+    await session.revokeGrant("Bash(touch:*)");
+    revoked.resolve();
+    expect((await running).toolResults[0].isError).toBe(true);
   });
 
   test("settles the waiting requests that it covers, but none that an ask rule holds", async () => {

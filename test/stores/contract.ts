@@ -29,6 +29,21 @@ export function storeContract(makeStore) {
       expect(await store.read("s")).toEqual([entry("first"), ...added]);
     });
 
+    test("what follows an append of megabytes waits for it, a release too", async () => {
+      const { store, lease } = await withSession();
+      const texts = ["a".repeat(2e6), "short", "b".repeat(2e6), "last"];
+      await Promise.all([...texts.map((text) => lease.append([entry(text)])), lease.release()]);
+      const { entries } = await store.open("s");
+      expect(entries.map(({ text }) => text.length)).toEqual([5, 2e6, 5, 2e6, 4]);
+    });
+
+    test("a session can begin with a long history", async () => {
+      const store = await makeStore();
+      const history = Array.from({ length: 1001 }, (_, n) => entry(`é${n}`));
+      await (await store.create(info("s"), history)).append([entry("next")]);
+      expect(await store.read("s")).toEqual([...history, entry("next")]);
+    });
+
     test("a reopened session goes on where it ended", async () => {
       const { store, lease } = await withSession();
       await Promise.all([lease.append([entry("a"), entry("b")]), lease.append([]), lease.release()]);

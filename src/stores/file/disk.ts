@@ -109,11 +109,11 @@ const DRAFT_PREFIX = `${process.pid}-${Math.random().toString(36).slice(2)}`;
 let drafts = 0;
 
 /** Writes a file that nobody reads, so that it can get its real name whole. The caller closes and moves or removes it. */
-export function writeDraft(root: string, text: string): { draft: string; fd: number } {
+export function writeDraft(root: string, content: string | Buffer): { draft: string; fd: number } {
   const draft = `${root}/drafts/${DRAFT_PREFIX}-${drafts++}`;
   const fd = inFolder(draft, () => openSync(draft, "ax", 0o600));
   try {
-    writeFileSync(fd, text);
+    writeFileSync(fd, content);
   } catch (error) {
     closeSync(fd);
     remove(draft);

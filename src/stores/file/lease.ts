@@ -12,6 +12,7 @@ import {
 import { dirname } from "node:path";
 import type { ApprovalRequest, Ending } from "../../core/permissions.ts";
 import type { Lease, SessionInfo, Settlement, StoredEntry } from "../../core/store.ts";
+import { pace, pause } from "../../workspace/pace.ts";
 import { checkNewId, leaseLost, sessionExists, sessionNotFound } from "../errors.ts";
 import { claimName, codeOf, flush, flushNames, guarded, unlessMissing, writeDraft } from "./disk.ts";
 import { lock, unlock } from "./lock.ts";
@@ -20,6 +21,10 @@ import type { Requests } from "./requests.ts";
 
 const toText = (entries: readonly StoredEntry[]): string =>
   entries.map((entry) => `${JSON.stringify(entry)}\n`).join("");
+
+/** From here on, making the text, encoding it and writing it each take long enough to pause between. */
+const LONG_TEXT = 2 ** 20;
+const ENTRIES_AT_ONCE = 200;
 
 /** Thousands of sessions may wait at once, so only the latest to open their log keep it open. */
 const MAX_OPEN_LOGS = 128;
@@ -45,6 +50,7 @@ class FileLease implements Lease {
   #size: number;
   #state: "held" | "lost" | "released" = "held";
   #nameIsDurable = false;
+  #unfinished: Promise<unknown> | undefined;
 
   constructor(requests: Requests, id: string, serial: number, size: number) {
     this.path = logPath(requests.root, id);
@@ -54,29 +60,37 @@ class FileLease implements Lease {
     this.#size = size;
   }
 
-  append(entries: readonly StoredEntry[], options?: { sync?: boolean }): Promise<void> {
-    return guarded(this.#requests.root, () => {
-      this.write(toText(entries));
+  async append(entries: readonly StoredEntry[], options?: { sync?: boolean }): Promise<void> {
+    const text = toText(entries);
+    const write = (bytes: Buffer): Promise<void> | undefined => {
+      this.write(bytes);
       return options?.sync ? this.#sync() : undefined;
+    };
+    if (text.length < LONG_TEXT) return this.#inTurn(() => write(Buffer.from(text)));
+    return this.#holdingUp(async () => {
+      await pause();
+      const bytes = Buffer.from(text);
+      await pause();
+      return write(bytes);
     });
   }
 
   publish(request: ApprovalRequest): Promise<void> {
-    return guarded(this.#requests.root, () => {
+    return this.#inTurn(() => {
       this.#heldLog();
       this.#requests.publish(request);
     });
   }
 
   settle(requestId: string, ending: Ending): Promise<Settlement> {
-    return guarded(this.#requests.root, () => {
+    return this.#inTurn(() => {
       this.#heldLog();
       return this.#requests.settleUnsynced(requestId, ending);
     });
   }
 
   release(): Promise<void> {
-    return guarded(this.#requests.root, () => {
+    return this.#inTurn(() => {
       if (this.#state === "released") return;
       this.#state = "released";
       this.#requests.fileEnded();
@@ -90,18 +104,30 @@ class FileLease implements Lease {
     });
   }
 
+  /** At once, unless an earlier call has paused. */
+  #inTurn<Result>(work: () => Result | Promise<Result>): Promise<Result> {
+    return this.#unfinished ? this.#holdingUp(work) : guarded(this.#requests.root, work);
+  }
+
+  #holdingUp<Result>(work: () => Result | Promise<Result>): Promise<Result> {
+    const run = (): Promise<Result> => guarded(this.#requests.root, work);
+    const done = (this.#unfinished?.then(run, run) ?? run()).finally(() => {
+      if (this.#unfinished === done) this.#unfinished = undefined;
+    });
+    this.#unfinished = done;
+    return done;
+  }
+
   /** Whole or not at all. */
-  write(text: string): void {
+  write(bytes: Buffer): void {
     const fd = this.#heldLog();
-    const length = Buffer.byteLength(text);
     try {
-      let written = writeSync(fd, text);
-      while (written < length) written += writeSync(fd, Buffer.from(text), written);
+      for (let written = 0; written < bytes.length;) written += writeSync(fd, bytes, written);
     } catch (error) {
       ftruncateSync(fd, this.#size);
       throw error;
     }
-    this.#size += length;
+    this.#size += bytes.length;
   }
 
   cutTo(size: number): void {
@@ -144,16 +170,26 @@ function sharpenTime(fd: number): void {
   if (now - mtimeMs < 20 && uid === process.getuid?.()) futimesSync(fd, now / 1000, now / 1000);
 }
 
-export function createLog(
+/** A fork begins with a whole history. */
+async function toBytes(entries: readonly StoredEntry[]): Promise<Buffer> {
+  const pieces: Buffer[] = [];
+  for (let at = 0; at < entries.length; at += ENTRIES_AT_ONCE) {
+    if (at > 0) await pace();
+    pieces.push(Buffer.from(toText(entries.slice(at, at + ENTRIES_AT_ONCE))));
+  }
+  return Buffer.concat(pieces);
+}
+
+export async function createLog(
   requests: Requests,
   { id, cwd, tenant, createdAt }: Omit<SessionInfo, "updatedAt">,
   entries: readonly StoredEntry[],
-): Lease {
+): Promise<Lease> {
   checkNewId(id);
   const { root } = requests;
   const path = logPath(root, id);
   const header: Header = { type: "header", cwd, tenant, createdAt };
-  const text = toText([header, ...entries]);
+  const bytes = await toBytes([header, ...entries]);
   if (existsSync(path)) throw sessionExists(id);
   let serial: number;
   try {
@@ -161,9 +197,9 @@ export function createLog(
   } catch (error) {
     throw codeOf(error) === "session_held" ? sessionExists(id) : error;
   }
-  const lease = new FileLease(requests, id, serial, Buffer.byteLength(text));
+  const lease = new FileLease(requests, id, serial, bytes.length);
   try {
-    const { draft, fd } = writeDraft(root, text);
+    const { draft, fd } = writeDraft(root, bytes);
     keepOpen(lease, fd);
     if (!claimName(draft, path)) throw sessionExists(id);
   } catch (error) {
@@ -182,7 +218,7 @@ export async function openLog(requests: Requests, id: string): Promise<{ lease: 
     const { entries, size, soundSize, unterminated } = await readLog(root, id);
     const lease = new FileLease(requests, id, serial, size);
     if (soundSize < size) lease.cutTo(soundSize);
-    if (unterminated) lease.write("\n");
+    if (unterminated) lease.write(Buffer.from("\n"));
     return { lease, entries };
   } catch (error) {
     unlock(root, id, serial);

@@ -71,6 +71,7 @@ class Body {
   readonly #messages: Message[] = [];
   #bytes: Buffer = NO_BYTES;
   #length = 0;
+  #halfWritten = false;
 
   constructor(opening: Opening, format: BodyFormat) {
     this.opening = opening;
@@ -78,6 +79,7 @@ class Body {
   }
 
   leadsTo(messages: readonly Message[]): boolean {
+    if (this.#halfWritten) return false;
     const own = this.#messages;
     // One more message of the same role would change the last turn.
     return startsWith(messages, own) && messages[own.length]?.role !== own.at(-1)?.role;
@@ -86,6 +88,7 @@ class Body {
   /** Pauses as it goes, since a resumed history or one attachment may be many megabytes. */
   async extendTo(messages: readonly Message[]): Promise<Buffer> {
     const added = messages.slice(this.#messages.length);
+    this.#halfWritten = true;
     for (const message of added) this.#messages.push(message);
     for (const turn of turnsOf(added, this.opening.origin)) {
       for (const message of this.#format.turn(turn)) {
@@ -95,6 +98,7 @@ class Body {
         this.#write(json);
       }
     }
+    this.#halfWritten = false;
     return this.#bytes.subarray(0, this.#length);
   }
 
@@ -125,15 +129,12 @@ export async function openBody(parts: BodyParts, format: BodyFormat): Promise<[o
   const key = parts.messages[0] ?? parts;
   const settings = JSON.stringify(parts.settings);
   let body = bodies.get(key)?.deref();
-  // While it is half written, no other request may find it.
-  bodies.delete(key);
   if (!body?.opening.fits(parts, settings) || !body.leadsTo(parts.messages)) {
     if (!lastOpening?.fits(parts, settings)) lastOpening = new Opening(parts, settings, format);
     body = new Body(lastOpening, format);
+    bodies.set(key, new WeakRef(body));
   }
-  const history = await body.extendTo(parts.messages);
-  bodies.set(key, new WeakRef(body));
-  return [body.opening.bytes, history];
+  return [body.opening.bytes, await body.extendTo(parts.messages)];
 }
 
 export const CLOSE_BODY = Buffer.from("]}");

@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { existsSync, rmSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { mkdir, rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
@@ -86,10 +86,10 @@ async function installRuntime(
     await mkdir(draft, { mode: 0o700 });
     await writeFile(join(draft, "package.json"), JSON.stringify({ private: true, dependencies }));
     await npmInstall(draft, env, signal);
-    if (existsSync(target) && !isInstalled(target)) rmSync(target, { recursive: true, force: true });
+    if (existsSync(target) && !isInstalled(target)) await remove(target);
     await rename(draft, target).catch((error) => {
       // Another process may have finished first, with the same files.
-      if (!existsSync(target)) throw error;
+      if (!isInstalled(target)) throw error;
     });
   } finally {
     await remove(draft);

@@ -5,13 +5,14 @@ import { cpus, loadavg, tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
+import { WORKLOADS as features } from "./features.mjs";
 import { WORKLOADS as footprint } from "./footprint.mjs";
 import { WORKLOADS as main } from "./main.mjs";
 import { WORKLOADS as wide } from "./wide.mjs";
 
 const pathOf = (relative) => fileURLToPath(new URL(relative, import.meta.url));
 /** A suite with workloads runs on the stage. The others set themselves up, and return rows. */
-const SUITES = { main, footprint, wide, rules: null, tools: null, stores: null, sandbox: null, python: null };
+const SUITES = { main, footprint, wide, features, rules: null, tools: null, stores: null, sandbox: null, python: null };
 
 function refuse(problem) {
   console.error(problem);

@@ -7,7 +7,6 @@ export const WORKLOADS = {
   batch: { file: "turns", usual: 100, title: "Reads in one step" },
   subagents: { file: "turns", usual: 10, title: "subagents in a turn" },
   mcp: { file: "turns", usual: 50, title: "MCP calls in a turn" },
-  features: { file: "features", usual: 100, title: "of each further kind of call" },
   crowd: { file: "sessions", usual: 100, title: "sessions at once" },
   churn: { file: "sessions", usual: 1000, title: "sessions opened and closed" },
   readers: { file: "sessions", usual: 50_000, title: "deltas for a slow or absent reader" },

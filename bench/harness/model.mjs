@@ -15,11 +15,7 @@ const CALLS = {
   batch: read,
   // The redirection makes every SDK ask, and only the shell's built-ins run.
   bash: (n, { sdk }) => [sdk === "pi" ? "bash" : "Bash", { command: `echo x > made.txt; printf 'content-%s.' ${n}` }],
-  write: (n, { detail }) => [
-    "Write",
-    { file_path: `${proofOf(n)}out`, content: "a line of just 20 B\n".repeat(detail / 20) },
-  ],
-  fetch: (_, { detail }) => ["WebFetch", { url: detail }],
+  fetch: (_, { detail }) => ["WebFetch", { url: `http://127.0.0.1:${server.address().port}/page/${detail}` }],
   question: (n) => ["AskUserQuestion", { questions: [{ question: `${n}?`, header: "Which", options: CHOICES }] }],
   plan: (n) => ["ExitPlanMode", { plan: `${n}` }],
   mcp: (n) => ["mcp__bench__proof", { n }],
@@ -29,6 +25,17 @@ const CALLS = {
 /** The caller checks the results of these. */
 const UNPROVEN_CALLS = {
   open: (_, { detail }) => ["Read", { file_path: detail }],
+  write: (_, { detail }) => [
+    "Write",
+    { file_path: "scratch/written.txt", content: "a line of just 20 B\n".repeat(detail / 20) },
+  ],
+  edit: (n, { detail }) =>
+    [
+      ["Read", { file_path: detail, limit: 1 }],
+      ["Edit", { file_path: detail, old_string: "before", new_string: "after" }],
+    ][n],
+  glob: (_, { detail }) => ["Glob", { pattern: "**/*.ts", path: detail }],
+  grep: (_, { detail }) => ["Grep", { pattern: "needle", path: detail }],
   background: (n) =>
     [
       ["Bash", { command: "sleep 60", run_in_background: true }],
@@ -68,7 +75,15 @@ function nextReply(sdk, body) {
   };
 }
 
+/** For WebFetch. */
+function pageOf(bytes) {
+  const paragraph = `<p><code>${proofOf(0)}</code> is <b>it</b></p>\n`;
+  return paragraph.repeat(bytes / paragraph.length);
+}
+
 const server = createServer({ keepAliveTimeout: 600_000 }, (request, response) => {
+  const [, bytes] = request.url.match(/^\/page\/(\d+)$/) ?? [];
+  if (bytes) return response.setHeader("content-type", "text/html").end(pageOf(bytes));
   const chunks = [];
   request.on("data", (chunk) => chunks.push(chunk));
   request.on("end", () => {

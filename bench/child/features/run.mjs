@@ -12,6 +12,8 @@ for (const [file, content] of Object.entries(files)) {
   mkdirSync(dirname(`scratch/${file}`), { recursive: true });
   writeFileSync(`scratch/${file}`, content);
 }
+// Or the garbage of making those files would be collected during the turn.
+globalThis.gc();
 const options = { model: "claude-sonnet-4-6", ...turn.options };
 const seen = await play({ answers: [], hooks: [], ...turn, options });
 check(holds(seen), JSON.stringify(seen).slice(0, 600));

@@ -12,6 +12,7 @@ export const WORKLOADS = {
   readers: { file: "sessions", usual: 50_000, title: "deltas for a slow or absent reader" },
   command: { file: "fronts", usual: 100, title: "parked sessions, through the command" },
   inbox: { file: "fronts", usual: 100, title: "parked sessions, through the inbox" },
+  backlog: { file: "fronts", usual: 1200, title: "pending requests, listed by the inbox" },
 };
 
 export default async function wide(stage, { workloads, rounds = 1 }) {

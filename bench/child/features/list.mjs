@@ -79,7 +79,7 @@ export const FEATURES = {
       holds: ({ outputs }) => outputs[0].match(/:needle/g)?.length === count / 100,
     }),
   },
-  shell: { usual: 50, title: "Bash calls", turn: (count) => ({ prompt: script("bash", count) }) },
+  shell: { usual: 25, title: "Bash calls", turn: (count) => ({ prompt: script("bash", count) }) },
   background: {
     usual: 5,
     title: "background commands, each read and stopped",
@@ -138,14 +138,19 @@ export const FEATURES = {
   },
   tasks: { usual: 10, title: "subagents", turn: (count) => ({ prompt: script("task", count) }) },
   "tool-calls": {
-    usual: 50,
+    usual: 25,
     title: "calls of an in-process MCP tool",
     turn: (count) => ({ prompt: script("mcp", count), toolPadding: 0 }),
   },
   "tool-result": {
     usual: 1000,
     title: "KB from an in-process MCP tool",
-    turn: (kb) => ({ prompt: script("mcp", 1), toolPadding: 1000 * kb }),
+    turn: (kb) => ({
+      prompt: script("mcp", 1),
+      toolPadding: 1000 * kb,
+      // The engine cuts the result, and counts what it left out.
+      holds: ({ outputs: [text] }) => text.length + Number(text.match(/(\d+) more characters/)?.[1]) > 1000 * kb,
+    }),
   },
   streaming: {
     usual: 10_000,

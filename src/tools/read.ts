@@ -41,8 +41,10 @@ export const readTool: Tool<ReadInput, FilePlan> = {
     if (!stats?.isFile()) throw new Error(notAFile(path, stats));
     if (/\.ipynb$/i.test(path) && offset === undefined && limit === undefined && stats.size <= MAX_NOTEBOOK_BYTES) {
       const bytes = await bytesOf(realPath, stats.size);
+      // Hashing pauses, and so parts the reading from the parsing.
+      const hash = await hashOf(bytes);
       const content = notebookText(bytes);
-      if (content) return { content, file: { realPath, hash: await hashOf(bytes) } };
+      if (content) return { content, file: { realPath, hash } };
     }
 
     const window = new LineWindow(offset || 1, limit ?? DEFAULT_LINES);

@@ -4,6 +4,7 @@ import {
   linkSync,
   mkdirSync,
   openSync,
+  promises,
   readdirSync,
   readFileSync,
   statSync,
@@ -67,10 +68,19 @@ export function attempt(work: () => void): boolean {
 export const readText = (path: string): string | undefined =>
   statSync(path, { throwIfNoEntry: false }) && unlessMissing(() => readFileSync(path, "utf8"));
 
+const stemsOf = (names: string[], ending: string): string[] =>
+  names.filter((name) => name.endsWith(ending)).map((name) => name.slice(0, -ending.length));
+
 export const namesIn = (folder: string, ending: string): string[] =>
-  (unlessMissing(() => readdirSync(folder)) ?? []).flatMap((name) =>
-    name.endsWith(ending) ? name.slice(0, -ending.length) : [],
-  );
+  stemsOf(unlessMissing(() => readdirSync(folder)) ?? [], ending);
+
+/** `namesIn` off this thread, for a folder that may hold tens of thousands. */
+export async function manyNamesIn(folder: string, ending: string): Promise<string[]> {
+  const names = await promises
+    .readdir(folder)
+    .catch((error) => (codeOf(error) === "ENOENT" ? [] : Promise.reject(error)));
+  return stemsOf(names, ending);
+}
 
 export const remove = (path: string): boolean => unlessMissing(() => unlinkSync(path) ?? true) ?? false;
 

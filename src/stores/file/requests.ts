@@ -22,6 +22,7 @@ import {
   flush,
   flushNames,
   inFolder,
+  manyNamesIn,
   namesIn,
   parseRecord,
   readText,
@@ -89,7 +90,8 @@ export class Requests {
   }
 
   async pending(filter: RequestFilter): Promise<ApprovalRequest[]> {
-    const all = this.pendingIds();
+    const all = await manyNamesIn(this.pendingFolder, ".json");
+    await pace();
     if (this.#owners.size > 2 * all.length) this.#owners.clear();
     const found: ApprovalRequest[] = [];
     for (const id of all.filter((id) => id > (filter.after ?? "")).sort()) {

@@ -90,10 +90,7 @@ export function watchRequests(requests: Requests, listener: (event: ApprovalEven
     if (ended.size > REMEMBERED_ENDINGS) ended.delete(oldest);
   }
 
-  const changed = (): string[] => {
-    const present = new Set(requests.pendingIds());
-    return [...present, ...open].filter((id) => present.has(id) !== open.has(id));
-  };
+  const changed = (): string[] => [...new Set(requests.pendingIds()).symmetricDifference(open)];
   const stop = watchFolder(requests.pendingFolder, check, changed);
   return () => {
     stopped = true;

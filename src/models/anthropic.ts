@@ -37,7 +37,7 @@ export class MessagesDialect implements Dialect {
     this.#outputCap = options.snowflake ? SNOWFLAKE_OUTPUT_CAP : Infinity;
   }
 
-  async body({ system, tools, messages, effort: wanted }: ModelRequest): Promise<Buffer[]> {
+  async body({ system, tools, messages, effort: wanted, signal }: ModelRequest): Promise<Buffer[]> {
     const { model, origin } = this.#options;
     const { maxTokens, thinking, effort } = claudeSettings(
       model,
@@ -53,7 +53,7 @@ export class MessagesDialect implements Dialect {
       cache_control: this.#marksLastBlock ? undefined : CACHE,
     };
     const marked = this.#marksLastBlock && messages.at(-1)?.role === "user";
-    const [opening, history] = await openBody({ origin, settings, system, tools, messages }, FORMAT);
+    const [opening, history] = await openBody({ origin, settings, system, tools, messages, signal }, FORMAT);
     return marked
       ? [opening, history.subarray(0, -MESSAGE_END.length), CLOSE_BODY_MARKED]
       : [opening, history, CLOSE_BODY];

@@ -1,6 +1,6 @@
 import type { Message } from "../core/messages.ts";
 import type { ToolSpec } from "../core/model.ts";
-import { pace } from "../workspace/pace.ts";
+import { pacer } from "../workspace/pace.ts";
 import { type Turn, turnsOf } from "./history.ts";
 
 /** JSON with no half of a surrogate pair in it, which providers refuse as malformed. */
@@ -26,6 +26,7 @@ export interface BodyParts {
   system: string;
   tools: readonly ToolSpec[];
   messages: readonly Message[];
+  signal: AbortSignal;
 }
 
 export interface BodyFormat {
@@ -86,8 +87,9 @@ class Body {
   }
 
   /** Pauses as it goes, since a resumed history or one attachment may be many megabytes. */
-  async extendTo(messages: readonly Message[]): Promise<Buffer> {
+  async extendTo({ messages, signal }: BodyParts): Promise<Buffer> {
     const added = messages.slice(this.#messages.length);
+    const pace = pacer(signal);
     this.#halfWritten = true;
     for (const message of added) this.#messages.push(message);
     for (const turn of turnsOf(added, this.opening.origin)) {
@@ -134,7 +136,7 @@ export async function openBody(parts: BodyParts, format: BodyFormat): Promise<[o
     body = new Body(lastOpening, format);
     bodies.set(key, new WeakRef(body));
   }
-  return [body.opening.bytes, await body.extendTo(parts.messages)];
+  return [body.opening.bytes, await body.extendTo(parts)];
 }
 
 export const CLOSE_BODY = Buffer.from("]}");

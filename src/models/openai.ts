@@ -26,7 +26,7 @@ export class ChatDialect implements Dialect {
     this.#format = { opening, turn: (turn) => wireMessages(turn, callId) };
   }
 
-  async body({ system, tools, messages, effort }: ModelRequest): Promise<Buffer[]> {
+  async body({ system, tools, messages, effort, signal }: ModelRequest): Promise<Buffer[]> {
     const { model, origin, snowflake } = this.#options;
     const efforts = { "as asked": reasoningEffort(model, effort), none: "none", unsaid: undefined } as const;
     const settings: Omit<OpenAI.ChatCompletionCreateParamsStreaming, "messages"> = {
@@ -36,7 +36,7 @@ export class ChatDialect implements Dialect {
       max_completion_tokens: snowflake ? SNOWFLAKE_OUTPUT_CAP : undefined,
       reasoning_effort: efforts[this.#effort],
     };
-    return [...(await openBody({ origin, settings, system, tools, messages }, this.#format)), CLOSE_BODY];
+    return [...(await openBody({ origin, settings, system, tools, messages, signal }, this.#format)), CLOSE_BODY];
   }
 
   reader(reply: ReplyBuilder): (data: string) => boolean {

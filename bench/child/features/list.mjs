@@ -24,8 +24,8 @@ const reading = (name, content, shown) => ({
  * - `hooks`, the events to listen to;
  * - `toolPadding`, to offer the client's own tool, which adds this many bytes to its result.
  *
- * It also gives `files` to put in scratch/, and `holds`, which judges what the driver saw. Without that, the model's
- * own check of each call's result is enough.
+ * It also gives `files` to put in scratch/, and `holds`, which judges what the driver saw. Unless `calls` is false, the
+ * turn must also end in the model's report.
  */
 export const FEATURES = {
   text: { usual: 50, title: "Reads of text", turn: (count) => ({ prompt: script("read", count) }) },
@@ -133,6 +133,7 @@ export const FEATURES = {
     turn: (count) => ({
       prompt: script("json", count),
       options: { outputFormat: { type: "json_schema", schema: IDS } },
+      calls: false,
       holds: ({ structured }) => structured.ids.length === count,
     }),
   },
@@ -158,7 +159,8 @@ export const FEATURES = {
     turn: (count) => ({
       prompt: script("deltas", count),
       options: { includePartialMessages: true },
-      holds: ({ deltas }) => deltas === count,
+      calls: false,
+      holds: ({ deltas, result }) => deltas === count && result.startsWith("word"),
     }),
   },
 };

@@ -5,7 +5,7 @@ import { check, reportIn } from "../script.mjs";
 import { FEATURES } from "./list.mjs";
 
 const [name, driver, size] = process.argv.slice(2);
-const { files = {}, holds = ({ result }) => reportIn(result), ...turn } = FEATURES[name].turn(Number(size));
+const { files = {}, calls = true, holds = () => true, ...turn } = FEATURES[name].turn(Number(size));
 const { default: play } = await import(`./${driver}.mjs`);
 
 for (const [file, content] of Object.entries(files)) {
@@ -16,6 +16,7 @@ for (const [file, content] of Object.entries(files)) {
 globalThis.gc();
 const options = { model: "claude-sonnet-4-6", ...turn.options };
 const seen = await play({ answers: [], hooks: [], ...turn, options });
+if (calls) reportIn(seen.result);
 check(holds(seen), JSON.stringify(seen).slice(0, 600));
 rmSync("scratch", { recursive: true, force: true });
 

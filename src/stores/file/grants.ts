@@ -1,7 +1,6 @@
 import { existsSync } from "node:fs";
 import type { Grant } from "../../core/permissions.ts";
 import type { Project } from "../../core/store.ts";
-import { pace } from "../../workspace/pace.ts";
 import { digest } from "../digest.ts";
 import { byAge, projectKey } from "../filters.ts";
 import { claimDurably, flushNames, namesIn, parseRecord, readText, remove, stampOf } from "./disk.ts";
@@ -24,20 +23,17 @@ export class Grants {
     this.#root = root;
   }
 
-  async list(project: Project): Promise<Grant[]> {
+  /** It never pauses: a list that took long to read could hold a grant that was revoked meanwhile. */
+  list(project: Project): Grant[] {
     // Most people have none, and need not pay for loading crypto.
     if (!existsSync(`${this.#root}/grants`)) return [];
     const folder = this.#folderOf(project);
     const stamp = stampOf(folder);
     const cached = this.#cache.get(folder);
     if (cached && cached.stamp === stamp) return [...cached.grants];
-    const grants: Grant[] = [];
-    for (const path of filesIn(folder)) {
-      const grant = grantAt(path);
-      if (grant) grants.push(grant);
-      await pace();
-    }
-    grants.sort(byAge);
+    const grants = filesIn(folder)
+      .flatMap((path) => grantAt(path) ?? [])
+      .sort(byAge);
     if (this.#cache.size >= MAX_CACHED_PROJECTS) this.#cache.clear();
     if (stamp) this.#cache.set(folder, { stamp, grants });
     return [...grants];

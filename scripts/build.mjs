@@ -1,6 +1,6 @@
 // Usage: node scripts/build.mjs [folder]
 import { chmodSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { basename, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 import { ENTRY_POINTS } from "./entry-points.mjs";
@@ -26,6 +26,21 @@ const browserBundles = {
       inputs.push(...Object.keys(page.metafile.inputs));
       return { contents: page.outputFiles[0].text, loader: "text" };
     });
+  },
+};
+
+/** To import `node:http` is to read its `WebSocket` getter, which loads undici and stalls the process for 50 ms. */
+const plainHttp = {
+  name: "plain-http",
+  setup(plugin) {
+    // A copy for each importer, since a shared one would be one more chunk to load.
+    plugin.onResolve({ filter: /^(node:)?http$/ }, ({ importer }) => ({
+      path: `${basename(importer)}.cjs`,
+      namespace: "http-for",
+    }));
+    plugin.onLoad({ filter: /./, namespace: "http-for" }, () => ({
+      contents: 'module.exports = process.getBuiltinModule("http");',
+    }));
   },
 };
 
@@ -66,9 +81,9 @@ const split = {
   splitting: true,
   ...withPreamble,
 };
-const { metafile } = await build({ ...split, write: false, plugins: [browserBundles] });
+const { metafile } = await build({ ...split, write: false, plugins: [browserBundles, plainHttp] });
 const lazyModules = Object.values(metafile.outputs).flatMap(({ entryPoint }) => entryPoint ?? []);
-await build({ ...split, plugins: [browserBundles, oneFirstChunk(root, lazyModules)] });
+await build({ ...split, plugins: [browserBundles, plainHttp, oneFirstChunk(root, lazyModules)] });
 
 writeFileSync(join(outdir, "NOTICES.md"), notices(root, [...inputs, ...Object.keys(metafile.inputs)]));
 chmodSync(join(outdir, "cli.js"), 0o755);

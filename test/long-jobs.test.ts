@@ -117,3 +117,23 @@ test("a stop waits neither for its own long work nor for another session's", asy
   const said = await run(program, cwd, (file) => writeFileSync(file, "setInterval(() => {}, 1000);"));
   expect([said, readdirSync(cwd)]).toEqual(["Interrupted by the user.", []]);
 });
+
+test("a first WebFetch does not stop to load Node's `fetch`", async () => {
+  const program = `
+    import { once } from "node:events";
+    import { query } from "assent-sdk";
+    import { call, scriptedModel } from "assent-sdk/testing";
+    const server = process.getBuiltinModule("http").createServer((_, response) => response.end("served"));
+    await once(server.listen(0, "127.0.0.1").unref(), "listening");
+    const model = scriptedModel([call("WebFetch", { url: "http://127.0.0.1:" + server.address().port }), "Done."]);
+    const options = { model, canUseTool: async () => ({ behavior: "allow" }) };
+    let page;
+    for await (const { type, message } of query({ prompt: "Go.", options })) {
+      if (type === "user") page = message.content[0].content;
+    }
+    const loaded = () => process.moduleLoadList.some((name) => name.endsWith("undici/undici"));
+    const afterTurn = loaded();
+    new Headers();
+    console.log(JSON.stringify([page, afterTurn, loaded()]));`;
+  expect(await run(program, folder(), () => {})).toEqual(["served", false, true]);
+});

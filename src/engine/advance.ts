@@ -28,7 +28,7 @@ export async function advance(session: Session): Promise<void> {
   let began = Date.now();
   session.advancing = true;
   try {
-    while (!session.closed) {
+    while (!session.closed && (state.turn || state.queue.length > 0 || session.resumeWanted)) {
       session.turnController ??= sharedController();
       const agent = { session, thread: state.main, controller: session.turnController };
       const { turn, queue } = state;

@@ -75,6 +75,27 @@ export const hasKey = (provider: ProviderName, env: Environment): boolean =>
 export const hasAddress = (provider: ProviderName, env: Environment): boolean =>
   env.get(PROVIDERS[provider].address) !== undefined;
 
+/** Most sessions of a process have the same key and address. */
+let last: { given: unknown[]; endpoint: Endpoint } | undefined;
+
+function endpointOf(provider: Provider, source?: string, rawKey?: string, address?: string): Endpoint {
+  const given = [provider, source, rawKey, address];
+  if (last?.given.every((value, index) => value === given[index])) return last.endpoint;
+  const key = source && cleanKey(rawKey ?? "", source);
+  const headers: Record<string, string> = {};
+  if (key && source === "ANTHROPIC_API_KEY") headers["x-api-key"] = key;
+  else if (key) headers.authorization = `Bearer ${key}`;
+  const endpoint: Endpoint = {
+    base: baseUrl(provider.base(address ?? provider.home), provider.address),
+    direct: provider.local && !address,
+    cures: { key: source ?? provider.keys[0], address: provider.address },
+    secrets: key ? [key] : [],
+    authorize: () => headers,
+  };
+  last = { given, endpoint };
+  return endpoint;
+}
+
 /** A model of a provider that is configured by variables. `asked` is the id as the user gave it. */
 export async function providerModel(
   which: ProviderName,
@@ -91,17 +112,7 @@ export async function providerModel(
     const cure = `Set ${provider.keys[0]}, or ${provider.address} for a server that needs no key.`;
     throw new ModelError("authentication_failed", `There is no key for the model ${name}. ${cure}`);
   }
-  const key = source && cleanKey(env.get(source) ?? "", source);
-  const headers: Record<string, string> = {};
-  if (key && source === "ANTHROPIC_API_KEY") headers["x-api-key"] = key;
-  else if (key) headers.authorization = `Bearer ${key}`;
-  const endpoint: Endpoint = {
-    base: baseUrl(provider.base(address ?? provider.home), provider.address),
-    direct: provider.local && !address,
-    cures: { key: source ?? provider.keys[0], address: provider.address },
-    secrets: key ? [key] : [],
-    authorize: () => headers,
-  };
+  const endpoint = endpointOf(provider, source, source && env.get(source), address);
   const id = `${which}/${model}`;
   const dialect = new (await provider.dialect())({ model, origin: id });
   const identity = { name, id, origin: id, keySource: source ?? "none", contextWindow: provider.contextWindow };

@@ -10,7 +10,7 @@ import type { Models } from "./models.ts";
 import type { SessionOptions } from "./types.ts";
 
 export function configFacts(config: SessionConfig, state: SessionState): Fact[] {
-  return isDeepStrictEqual(config, state.config) ? [] : [{ type: "config", config }];
+  return config.cwd === state.config.cwd && isDeepStrictEqual(config, state.config) ? [] : [{ type: "config", config }];
 }
 
 /** A model that cannot be used fails the turn that needs it, so a session with none can still be opened and read. */

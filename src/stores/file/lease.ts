@@ -190,7 +190,6 @@ export async function createLog(
   const path = logPath(root, id);
   const header: Header = { type: "header", cwd, tenant, createdAt };
   const bytes = await toBytes([header, ...entries]);
-  if (existsSync(path)) throw sessionExists(id);
   let serial: number;
   try {
     serial = lock(root, id);

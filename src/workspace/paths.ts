@@ -43,10 +43,7 @@ function follow(absolute: string): string {
 
 export function realPathOf(absolute: string): string {
   // One system call serves a path that exists, and a failed one costs an exception.
-  return existsSync(absolute) ? realPathOfLikely(absolute) : follow(absolute);
-}
-
-function realPathOfLikely(absolute: string): string {
+  if (!existsSync(absolute)) return follow(absolute);
   try {
     return realpathSync.native(absolute);
   } catch {
@@ -55,11 +52,11 @@ function realPathOfLikely(absolute: string): string {
 }
 
 /** `path` names the same file as `realPath`, and keeps the links that it was reached by where it can. */
-export function resolvePlace(path: string, base: string, home?: string, real = realPathOf): Place {
+export function resolvePlace(path: string, base: string, home?: string): Place {
   const expanded = home !== undefined && (path === "~" || path.startsWith("~/")) ? home + path.slice(1) : path;
   const absolute = isAbsolute(expanded) ? expanded : base + sep + expanded;
   const tidy = resolve(absolute);
-  const realPath = real(absolute);
+  const realPath = realPathOf(absolute);
   // After a link, `..` leads somewhere else than the text suggests.
   const misleading = tidy !== realPath && absolute.includes("..") && realPathOf(tidy) !== realPath;
   return { path: misleading ? realPath : tidy, realPath };
@@ -84,13 +81,13 @@ export function findPlaces(given: {
   stateFolders?: readonly string[] | undefined;
   settingsFiles?: readonly string[] | undefined;
 }): Places {
-  const cwd = resolvePlace(given.cwd, process.cwd(), undefined, realPathOfLikely);
-  const placeOf = (path: string): Place => resolvePlace(path, cwd.path, given.home, realPathOfLikely);
-  const placesOf = (paths: readonly string[] = []): Place[] => paths.map(placeOf);
+  const cwd = resolvePlace(given.cwd, process.cwd());
+  const placesOf = (paths: readonly string[] = []): Place[] =>
+    paths.map((path) => resolvePlace(path, cwd.path, given.home));
   return {
     cwd,
     roots: [cwd, ...placesOf(given.additionalDirectories)],
-    home: placeOf(given.home),
+    home: resolvePlace(given.home, cwd.path),
     state: placesOf(given.stateFolders),
     settingsFiles: placesOf(given.settingsFiles),
     ignoreCase: ignoresCase(cwd.realPath),

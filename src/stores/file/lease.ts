@@ -190,6 +190,8 @@ export async function createLog(
   const path = logPath(root, id);
   const header: Header = { type: "header", cwd, tenant, createdAt };
   const bytes = await toBytes([header, ...entries]);
+  // Or we would hold that session's lock for a moment, and a resume of it would fail.
+  if (existsSync(path)) throw sessionExists(id);
   let serial: number;
   try {
     serial = lock(root, id);

@@ -2,6 +2,7 @@ import type { ApprovalRequest, Ending, Remember } from "../core/permissions.ts";
 import type { Places } from "../core/rules.ts";
 import type { Lease, RequestFilter, Settlement, Store } from "../core/store.ts";
 import { compileRules } from "../policy/rules.ts";
+import { pause } from "../workspace/pace.ts";
 
 export const isOverdue = ({ expiresAt }: ApprovalRequest, now = Date.now()): boolean =>
   expiresAt !== undefined && now >= expiresAt;
@@ -26,7 +27,7 @@ export async function* eachPending(store: Store, filter: RequestFilter): AsyncGe
     yield* page;
     if (page.length < limit) return;
     after = page.at(-1)?.id;
-    await new Promise(setImmediate);
+    await pause();
   }
 }
 

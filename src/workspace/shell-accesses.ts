@@ -7,7 +7,7 @@ import { LongAnalysis } from "../shell/analysis.ts";
 import { analyze } from "../shell/analyze.ts";
 import type { Effect, FileEffect, Tree } from "../shell/effects.ts";
 import { elsewhere } from "./long-jobs.ts";
-import { pace } from "./pace.ts";
+import { pace, pause } from "./pace.ts";
 import { entryAt, resolvePlace } from "./paths.ts";
 import { Disk } from "./surroundings.ts";
 import { MAX_ENTRIES, walk } from "./walk.ts";
@@ -150,6 +150,6 @@ export async function shellAccesses(
   const budget = { entries: MAX_ENTRIES };
   for (const [access, tree, from] of trees) accesses.push(...(await lookThrough(access, tree, from, rules, budget)));
   // Judging them is the next long stretch.
-  if (accesses.length > EFFECTS_BETWEEN_PAUSES) await new Promise(setImmediate);
+  if (accesses.length > EFFECTS_BETWEEN_PAUSES) await pause();
   return accesses;
 }
